@@ -1,0 +1,85 @@
+// The one door through which a client reaches a server.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <kubeloop/base/error.hpp>
+#include <kubeloop/http/headers.hpp>
+#include <kubeloop/loop/task.hpp>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace kubeloop {
+
+enum class HttpMethod : std::uint8_t { get, post, put, patch, delete_, head, options };
+
+/// "GET", "POST" and so on.
+std::string_view to_string(HttpMethod method);
+
+struct HttpRequest {
+  HttpMethod method = HttpMethod::get;
+  /// The path and query, percent-encoded, as in "/api/v1/pods?limit=500". The transport puts the
+  /// server's own path prefix before it.
+  std::string target{};
+  Headers headers{};
+  std::string body{};
+};
+
+/// A response's body, as it arrives. Destroying it early abandons the rest.
+class BodyReader {
+ public:
+  virtual ~BodyReader() = default;
+  /// The next bytes, valid until the next call; empty only at the end. Throws TransportError if the
+  /// body is cut short. After a failed or cancelled read, the reader can only be destroyed.
+  virtual Task<std::string_view> read() = 0;
+};
+
+/// A body that is already whole.
+std::unique_ptr<BodyReader> make_body(std::string bytes);
+
+/// The rest of a body. Throws DecodeError if it is longer than `limit` bytes.
+Task<std::string> read_all(BodyReader& body, std::size_t limit);
+
+struct HttpResponse {
+  int status = 200;
+  Headers headers{};
+  /// Never null in a response that a round-tripper returns.
+  std::unique_ptr<BodyReader> body{};
+};
+
+/// No complete response came.
+class TransportError : public Error {
+ public:
+  enum class Cause : std::uint8_t {
+    /// No connection could be made, so the request was not sent.
+    unreachable,
+    /// The TLS handshake failed, or the server could not be verified.
+    tls,
+    /// The connection ended early. The server may have acted on the request.
+    interrupted,
+    /// The peer broke the rules of HTTP.
+    protocol,
+  };
+
+  TransportError(Cause cause, const std::string& message) : Error(message), cause_(cause) {}
+  [[nodiscard]] Cause cause() const { return cause_; }
+
+ private:
+  Cause cause_;
+};
+
+/// Turns a request into a response. It belongs to one loop, where calls may overlap, and must
+/// outlive its calls; a response's body may outlive it. It follows no redirect.
+class RoundTripper {
+ public:
+  virtual ~RoundTripper() = default;
+  /// Returns once the headers are in, whatever the status. Throws TransportError.
+  virtual Task<HttpResponse> round_trip(HttpRequest request) = 0;
+};
+
+/// Makes a link of the chain, in front of `next`.
+using Middleware = std::function<std::shared_ptr<RoundTripper>(std::shared_ptr<RoundTripper> next)>;
+
+}  // namespace kubeloop

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <kubeloop/base/duration.hpp>
+#include <kubeloop/loop/task.hpp>
+#include <vector>
+
+namespace kubeloop {
+
+namespace detail {
+class Wakeup;
+}
+
+/// A condition variable for the tasks of one loop: `while (!ready) co_await signal.wait();`.
+/// It remembers nothing, and is not thread-safe. Destroying it cancels the waits on it.
+class Signal {
+ public:
+  Signal() = default;
+  Signal(const Signal&) = delete;
+  Signal& operator=(const Signal&) = delete;
+  ~Signal();
+
+  Task<> wait();
+  /// False if the deadline came first.
+  Task<bool> wait_until(TimePoint deadline);
+
+  /// The waiters resume later, in the order in which they began to wait.
+  void notify_all();
+
+ private:
+  std::vector<detail::Wakeup*> waiters_;
+};
+
+}  // namespace kubeloop

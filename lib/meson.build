@@ -1,0 +1,18 @@
+lib_includes = include_directories('include')
+lib_private_includes = include_directories('src')
+
+lib_sources = []
+lib_dependencies = [boost_dep, threads_dep, fmt_dep, spdlog_dep, openssl_dep, yaml_dep]
+foreach module : ['base', 'loop', 'object', 'http', 'config', 'client', 'cache']
+  subdir('src' / module)
+endforeach
+
+client_lib = static_library('kubeloop-client', lib_sources,
+  include_directories: [lib_includes, lib_private_includes],
+  dependencies: lib_dependencies,
+)
+kubeloop_client_dep = declare_dependency(
+  link_with: client_lib,
+  include_directories: lib_includes,
+  dependencies: [boost_dep, threads_dep],
+)

@@ -1,0 +1,9 @@
+lib_sources += files(
+  'blocking.cpp',
+  'loop.cpp',
+  'loop_thread.cpp',
+  'manual_loop.cpp',
+  'signal.cpp',
+  'task_group.cpp',
+  'timeout.cpp',
+)

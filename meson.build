@@ -1,0 +1,32 @@
+project('kubeloop', 'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'werror=true', 'buildtype=release'],
+)
+
+cpp = meson.get_compiler('cpp')
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
+  error('GCC ' + cpp.version() + ' miscompiles temporaries in co_await expressions. '
+    + 'Use Clang 19 or GCC 13 or later: CXX=clang++-19 meson setup --wipe BUILD_DIR')
+endif
+add_project_arguments(
+  cpp.get_supported_arguments('-Wshadow', '-Wnon-virtual-dtor', '-ffunction-sections',
+    '-fdata-sections'),
+  language: 'cpp')
+add_project_link_arguments(cpp.get_supported_link_arguments('-Wl,--gc-sections'), language: 'cpp')
+
+boost_dep = dependency('boost', version: '>=1.81', modules: ['json', 'url', 'container'],
+  include_type: 'system')
+threads_dep = dependency('threads')
+fmt_dep = dependency('fmt', include_type: 'system')
+spdlog_dep = dependency('spdlog', include_type: 'system')
+openssl_dep = dependency('openssl', include_type: 'system')
+yaml_dep = dependency('yaml-cpp', include_type: 'system')
+cli11_dep = dependency('CLI11', include_type: 'system')
+cpp.has_header('protozero/pbf_reader.hpp', required: true)
+
+subdir('lib')
+if get_option('tests')
+  subdir('test')
+endif

@@ -1,0 +1,8 @@
+unit_sources = []
+unit_dependencies = [test_support_dep]
+foreach module : ['base', 'loop', 'object', 'http', 'config', 'client', 'cache', 'queue', 'controller']
+  subdir(module)
+endforeach
+
+unit_tests = executable('unit-tests', unit_sources, dependencies: unit_dependencies)
+test('unit', unit_tests, timeout: 600)
