@@ -6,10 +6,12 @@
 #include <functional>
 #include <kubeloop/base/error.hpp>
 #include <kubeloop/http/headers.hpp>
+#include <kubeloop/http/web_socket.hpp>
 #include <kubeloop/loop/task.hpp>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kubeloop {
 
@@ -25,6 +27,8 @@ struct HttpRequest {
   std::string target{};
   Headers headers{};
   std::string body{};
+  /// If not empty, this GET asks for a WebSocket with one of these subprotocols, best first.
+  std::vector<std::string> websocket_protocols{};
 };
 
 /// A response's body, as it arrives. Destroying it early abandons the rest.
@@ -47,6 +51,8 @@ struct HttpResponse {
   Headers headers{};
   /// Never null in a response that a round-tripper returns.
   std::unique_ptr<BodyReader> body{};
+  /// Set, with status 101, if the server agreed to a WebSocket. A refusal is an ordinary response.
+  std::unique_ptr<WebSocket> socket{};
 };
 
 /// No complete response came.
