@@ -1,3 +1,4 @@
 lib_sources += files(
   'headers.cpp',
+  'round_tripper.cpp',
 )

@@ -1,2 +1,3 @@
 unit_sources += files(
+  'loop_test.cpp',
 )

@@ -7,7 +7,7 @@
 namespace kubeloop {
 
 namespace detail {
-class Wakeup;
+class SignalWaiter;
 }
 
 /// A condition variable for the tasks of one loop: `while (!ready) co_await signal.wait();`.
@@ -27,7 +27,8 @@ class Signal {
   void notify_all();
 
  private:
-  std::vector<detail::Wakeup*> waiters_;
+  friend class detail::SignalWaiter;
+  std::vector<detail::SignalWaiter*> waiters_;
 };
 
 }  // namespace kubeloop

@@ -1,0 +1,44 @@
+#include <array>
+#include <kubeloop/http/round_tripper.hpp>
+
+namespace kubeloop {
+namespace {
+
+class WholeBody final : public BodyReader {
+ public:
+  explicit WholeBody(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  Task<std::string_view> read() override {
+    co_return std::exchange(taken_, true) ? std::string_view() : std::string_view(bytes_);
+  }
+
+ private:
+  std::string bytes_;
+  bool taken_ = false;
+};
+
+}  // namespace
+
+std::string_view to_string(HttpMethod method) {
+  static constexpr std::array<std::string_view, 7> names{"GET",    "POST", "PUT",    "PATCH",
+                                                         "DELETE", "HEAD", "OPTIONS"};
+  return names.at(static_cast<std::size_t>(method));
+}
+
+std::unique_ptr<BodyReader> make_body(std::string bytes) {
+  return std::make_unique<WholeBody>(std::move(bytes));
+}
+
+Task<std::string> read_all(BodyReader& body, std::size_t limit) {
+  std::string bytes;
+  while (true) {
+    const std::string_view piece = co_await body.read();
+    if (piece.empty()) co_return bytes;
+    if (piece.size() > limit - bytes.size()) {
+      throw DecodeError("the body is longer than the limit of " + std::to_string(limit) + " bytes");
+    }
+    bytes += piece;
+  }
+}
+
+}  // namespace kubeloop

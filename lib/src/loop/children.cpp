@@ -1,0 +1,110 @@
+#include "loop/children.hpp"
+
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/post.hpp>
+
+namespace kubeloop {
+namespace detail {
+
+struct Child {
+  std::uint64_t number;
+  Task<> task;
+  boost::asio::cancellation_signal signal{};
+  bool cancelled = false;
+  bool ended = false;
+
+  void cancel() {
+    if (!std::exchange(cancelled, true) && !ended) {
+      signal.emit(boost::asio::cancellation_type::terminal);
+    }
+  }
+};
+
+namespace {
+
+// co_spawn awaits once more after its task has ended, which must not throw if that was cancelled.
+Task<> run_child(Task<> task) {
+  std::exception_ptr failure;
+  try {
+    co_await std::move(task);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  co_await boost::asio::this_coro::throw_if_cancelled(false);
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
+
+TaskHandle Children::spawn(Task<> task) {
+  auto child = std::shared_ptr<Child>(new Child{.number = spawned_++, .task = std::move(task)});
+  child->cancelled = cancelled_;
+  running_.emplace(child->number, child);
+  TaskHandle handle;
+  handle.child_ = child;
+  boost::asio::post(executor_, [self = shared_from_this(), child] { self->start(child); });
+  return handle;
+}
+
+void Children::start(const std::shared_ptr<Child>& child) {
+  if (child->cancelled) {
+    // The arguments in its frame die before its owner hears that it has ended.
+    {
+      const Task<> never_run = std::move(child->task);
+    }
+    child->ended = true;
+    finished(*child, nullptr);
+    return;
+  }
+  boost::asio::co_spawn(executor_, run_child(std::move(child->task)),
+                        boost::asio::bind_cancellation_slot(
+                            child->signal.slot(),
+                            [self = shared_from_this(), child](const std::exception_ptr& failure) {
+                              child->ended = true;
+                              self->finished(*child, failure);
+                            }));
+}
+
+void Children::finished(const Child& child, const std::exception_ptr& failure) {
+  running_.erase(child.number);
+  if (failure && !(child.cancelled && is_cancellation(failure))) {
+    if (!failure_) failure_ = failure;
+    cancel();
+  }
+  if (running_.empty()) ended_.notify_all();
+}
+
+void Children::cancel() {
+  cancelled_ = true;
+  for (const auto& [number, weak] : running_) {
+    if (const auto child = weak.lock()) child->cancel();
+  }
+}
+
+void Children::rethrow_failure() {
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+Task<> Children::join(OnCancel on_cancel) {
+  const bool throwing = co_await boost::asio::this_coro::throw_if_cancelled();
+  co_await boost::asio::this_coro::throw_if_cancelled(false);
+  while (!empty()) {
+    try {
+      co_await ended_.wait();
+    } catch (const boost::system::system_error&) {
+      if (on_cancel == OnCancel::pass_on) cancel();
+    }
+  }
+  co_await boost::asio::this_coro::throw_if_cancelled(throwing);
+  rethrow_failure();
+}
+
+}  // namespace detail
+
+void TaskHandle::cancel() const {
+  if (const auto child = child_.lock()) child->cancel();
+}
+
+}  // namespace kubeloop

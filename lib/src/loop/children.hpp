@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <kubeloop/loop/signal.hpp>
+#include <kubeloop/loop/task_group.hpp>
+#include <map>
+
+namespace kubeloop::detail {
+
+/// The tasks that one owner has spawned. Must be held by a shared_ptr.
+class Children : public std::enable_shared_from_this<Children> {
+ public:
+  /// What cancelling the task that is in `join` does.
+  enum class OnCancel : std::uint8_t { pass_on, ignore };
+
+  explicit Children(Executor executor) : executor_(std::move(executor)) {}
+
+  TaskHandle spawn(Task<> task);
+  void cancel();
+  [[nodiscard]] bool empty() const { return running_.empty(); }
+  /// Throws the first failure, once.
+  void rethrow_failure();
+
+  /// Waits for every child, whatever happens, then rethrows the first failure. Await it in the same
+  /// step as the first `spawn`: a task that is already cancelled could not enter it.
+  Task<> join(OnCancel on_cancel);
+
+ private:
+  void start(const std::shared_ptr<Child>& child);
+  void finished(const Child& child, const std::exception_ptr& failure);
+
+  Executor executor_;
+  std::map<std::uint64_t, std::weak_ptr<Child>> running_;
+  std::uint64_t spawned_ = 0;
+  bool cancelled_ = false;
+  std::exception_ptr failure_;
+  Signal ended_;
+};
+
+}  // namespace kubeloop::detail

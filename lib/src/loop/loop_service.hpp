@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <kubeloop/loop/loop.hpp>
+#include <mutex>
+
+#include <boost/asio/execution_context.hpp>
+#include <boost/intrusive/list.hpp>
+
+#include "loop/wakeup.hpp"
+
+namespace kubeloop::detail {
+
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  [[nodiscard]] virtual TimePoint now() const = 0;
+  [[nodiscard]] virtual WallTime wall_time() const = 0;
+  virtual std::unique_ptr<PendingAlarm> call_at(const Executor& executor, TimePoint when,
+                                                std::function<void()> callback) = 0;
+};
+
+/// What all executors of one execution context share.
+class LoopService final : public boost::asio::execution_context::service {
+ public:
+  static inline boost::asio::execution_context::id id;
+
+  explicit LoopService(boost::asio::execution_context& context);
+  static LoopService& of(const Executor& executor);
+
+  /// Replaces the system's clock and randomness, before anything runs.
+  void make_manual(std::unique_ptr<Clock> clock, std::uint64_t seed);
+  [[nodiscard]] bool is_manual() const { return manual_; }
+
+  Clock& clock() { return *clock_; }
+  std::uint64_t random();
+
+  /// Tasks that wait on a Wakeup are unknown to Asio. They are listed here so that they are
+  /// destroyed with the context, as tasks that wait on a socket are.
+  void remember(Wakeup& wakeup);
+  void forget(Wakeup& wakeup);
+
+  /// How many `external` tasks are under way.
+  std::atomic<int> external_tasks = 0;
+
+ private:
+  void shutdown() override;
+
+  std::unique_ptr<Clock> clock_;
+  bool manual_ = false;
+  std::atomic<std::uint64_t> random_state_;
+  std::mutex mutex_;
+  boost::intrusive::list<Wakeup> suspended_;
+};
+
+}  // namespace kubeloop::detail

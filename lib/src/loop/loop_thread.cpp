@@ -1,0 +1,84 @@
+#include <future>
+#include <kubeloop/base/error.hpp>
+#include <kubeloop/loop/loop_thread.hpp>
+#include <thread>
+
+#include <boost/asio/io_context.hpp>
+
+#include "loop/children.hpp"
+
+namespace kubeloop {
+namespace {
+
+Task<> report_outcome(Task<> task, std::shared_ptr<std::promise<void>> outcome) {
+  try {
+    co_await std::move(task);
+    outcome->set_value();
+  } catch (...) {
+    outcome->set_exception(std::current_exception());
+  }
+}
+
+}  // namespace
+
+struct LoopThread::State {
+  boost::asio::io_context context{1};
+  Loop loop{context.get_executor()};
+  std::shared_ptr<detail::Children> background =
+      std::make_shared<detail::Children>(loop.executor());
+  std::shared_ptr<detail::Children> foreground =
+      std::make_shared<detail::Children>(loop.executor());
+  bool stopping = false;
+  std::thread thread;
+
+  void run() {
+    const auto work = context.get_executor();
+    work.on_work_started();
+    while (!stopping || !background->empty() || !foreground->empty()) context.run_one();
+    work.on_work_finished();
+  }
+
+  void spawn(detail::Children& children, Task<> task) const {
+    if (!thread.joinable()) throw InvalidArgument("cannot run a task on a stopped LoopThread");
+    loop.post([&children, held = std::make_shared<Task<>>(std::move(task))] {
+      children.spawn(std::move(*held));
+    });
+  }
+
+  void stop() {
+    if (!thread.joinable()) return;
+    loop.post([this] {
+      stopping = true;
+      background->cancel();
+      foreground->cancel();
+    });
+    thread.join();
+  }
+};
+
+LoopThread::LoopThread() : state_(std::make_unique<State>()) {
+  state_->thread = std::thread([state = state_.get()] { state->run(); });
+}
+
+LoopThread::~LoopThread() { state_->stop(); }
+
+const Loop& LoopThread::loop() const { return state_->loop; }
+
+void LoopThread::spawn(Task<> task) { state_->spawn(*state_->background, std::move(task)); }
+
+void LoopThread::stop() {
+  state_->stop();
+  state_->background->rethrow_failure();
+}
+
+void LoopThread::finish(Task<> task) {
+  if (state_->context.get_executor().running_in_this_thread()) {
+    throw InvalidArgument("LoopThread::run would wait for its own thread. Use co_await instead.");
+  }
+  auto outcome = std::make_shared<std::promise<void>>();
+  std::future<void> ended = outcome->get_future();
+  state_->spawn(*state_->foreground, report_outcome(std::move(task), std::move(outcome)));
+  ended.get();
+}
+
+}  // namespace kubeloop
