@@ -1,2 +1,3 @@
 unit_sources += files(
+  'token_bucket_test.cpp',
 )
