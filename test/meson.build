@@ -4,3 +4,4 @@ test_dependencies = [kubeloop_client_dep, catch2_dep, fmt_dep]
 
 subdir('support')
 subdir('unit')
+subdir('e2e')

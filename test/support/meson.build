@@ -1,10 +1,23 @@
 test_support_lib = static_library('test-support',
-  'catch_main.cpp',
+  'control_plane.cpp',
+  'paths.cpp',
+  'process.cpp',
+  'temporary_directory.cpp',
   include_directories: [test_includes, lib_private_includes],
   dependencies: test_dependencies,
 )
+
+# Never a unity build: a test program with a `main` of its own must be able to leave this one out.
+test_runner_lib = static_library('test-runner',
+  'catch_runner.cpp',
+  'main.cpp',
+  include_directories: test_includes,
+  dependencies: catch2_dep,
+  override_options: ['unity=off'],
+)
+
 test_support_dep = declare_dependency(
-  link_with: test_support_lib,
+  link_with: [test_support_lib, test_runner_lib],
   include_directories: [test_includes, lib_private_includes],
   dependencies: test_dependencies,
 )

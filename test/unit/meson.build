@@ -4,5 +4,7 @@ foreach module : ['base', 'loop', 'object', 'http', 'config', 'client', 'cache',
   subdir(module)
 endforeach
 
+subdir('support')
+
 unit_tests = executable('unit-tests', unit_sources, dependencies: unit_dependencies)
 test('unit', unit_tests, timeout: 600)

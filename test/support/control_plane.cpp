@@ -1,0 +1,121 @@
+#include "support/control_plane.hpp"
+
+#include <cstdlib>
+#include <iostream>
+#include <stdexcept>
+
+#include "support/paths.hpp"
+
+namespace kubeloop::test {
+namespace {
+
+/// Long enough to download Kubernetes.
+constexpr std::chrono::minutes installation_limit{20};
+
+std::string output_of_success(const std::vector<std::string>& command, ProcessResult result) {
+  if (result.exit_code == 0) return std::move(result.out);
+  std::string message;
+  for (const auto& word : command) message.append(word).append(" ");
+  throw std::runtime_error(message + "exited with " + std::to_string(result.exit_code) + ":\n" +
+                           result.out + result.err);
+}
+
+}  // namespace
+
+ControlPlane::ControlPlane(ControlPlaneOptions options)
+    : options_(std::move(options)), script_(source_path("tools/control-plane").string()) {
+  const auto init = recipe("init");
+  output_of_success(init, Process(init, {.inherit_environment = true}).wait(installation_limit));
+  etcd_ = std::make_unique<Process>(recipe("etcd"));
+  restart_apiserver();
+  if (options_.controllers) restart_controllers();
+}
+
+std::vector<std::string> ControlPlane::recipe(const std::string& step,
+                                              const std::vector<std::string>& more) const {
+  std::vector<std::string> command{script_, step, files_.path().string()};
+  command.insert(command.end(), more.begin(), more.end());
+  return command;
+}
+
+ClientCertificate ControlPlane::sign_client(const std::string& user,
+                                            const std::vector<std::string>& groups) {
+  std::string subject;
+  const auto add = [&subject](std::string_view key, std::string_view value) {
+    subject.append("/").append(key).append("=");
+    for (const char letter : value) subject.append("\\").push_back(letter);
+  };
+  add("CN", user);
+  for (const auto& group : groups) add("O", group);
+  const auto name = "client-" + std::to_string(++names_used_);
+  const auto command = recipe("sign", {name, subject});
+  output_of_success(command, run_process(command));
+  return {.certificate_file = files_ / (name + ".crt"), .key_file = files_ / (name + ".key")};
+}
+
+std::vector<std::string> ControlPlane::kubectl_command(
+    const std::vector<std::string>& arguments) const {
+  std::vector<std::string> command{(files_ / "bin/kubectl").string(),
+                                   "--kubeconfig=" + kubeconfig().string(),
+                                   "--cache-dir=" + (files_ / "kubectl-cache").string()};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
+ProcessResult ControlPlane::try_kubectl(const std::vector<std::string>& arguments,
+                                        const std::string& input) {
+  return run_process(kubectl_command(arguments), {.input = input});
+}
+
+std::string ControlPlane::kubectl(const std::vector<std::string>& arguments,
+                                  const std::string& input) {
+  return output_of_success(kubectl_command(arguments), try_kubectl(arguments, input));
+}
+
+std::string ControlPlane::fresh_namespace() {
+  auto name = "test-" + std::to_string(++names_used_);
+  kubectl({"create", "namespace", name});
+  return name;
+}
+
+void ControlPlane::kill_apiserver() { apiserver_.reset(); }
+
+void ControlPlane::restart_apiserver() {
+  kill_apiserver();
+  apiserver_ = std::make_unique<Process>(recipe("apiserver", options_.apiserver_flags));
+  const auto alive = [&] { return etcd_->running() && apiserver_->running(); };
+  const auto settled = [&] { return !alive() || run_process(recipe("ready")).exit_code == 0; };
+  if (!eventually(settled) || !alive()) {
+    throw std::runtime_error("the control plane did not become ready: " +
+                             (etcd_->running() ? apiserver_ : etcd_)->report());
+  }
+}
+
+void ControlPlane::restart_controllers() {
+  controllers_.reset();
+  controllers_ = std::make_unique<Process>(recipe("controllers"));
+}
+
+ControlPlane& shared_control_plane() {
+  static ControlPlane plane(
+      {.apiserver_flags = {"--watch-cache-sizes=configmaps#0",
+                           "--feature-gates=TranslateStreamCloseWebsocketRequests=false"},
+       .controllers = true});
+  return plane;
+}
+
+int check_for_control_plane() {
+  constexpr int skipped = 77;
+  const auto result =
+      Process({source_path("tools/control-plane").string(), "check"}, {.inherit_environment = true})
+          .wait(installation_limit);
+  std::cerr << result.err;
+  if (result.exit_code == 0) return 0;
+  if (result.exit_code != skipped) return 1;
+  const char* ci = std::getenv("CI");
+  if (ci == nullptr || std::string_view(ci) != "true") return skipped;
+  std::cerr << "With CI=true these tests may not be skipped.\n";
+  return 1;
+}
+
+}  // namespace kubeloop::test

@@ -1,0 +1,3 @@
+#include "support/catch_runner.hpp"
+
+int main(int argc, char** argv) { return kubeloop::test::run_catch(argc, argv); }

@@ -1,0 +1,3 @@
+unit_sources += files(
+  'process_test.cpp',
+)
