@@ -27,6 +27,7 @@ cli11_dep = dependency('CLI11', include_type: 'system')
 cpp.has_header('protozero/pbf_reader.hpp', required: true)
 
 subdir('lib')
+subdir('runtime')
 if get_option('tests')
   subdir('test')
 endif

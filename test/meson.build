@@ -1,6 +1,6 @@
 catch2_dep = dependency('catch2', include_type: 'system')
 test_includes = include_directories('.')
-test_dependencies = [kubeloop_client_dep, catch2_dep, fmt_dep]
+test_dependencies = [kubeloop_dep, catch2_dep, fmt_dep]
 
 subdir('support')
 subdir('unit')

@@ -3,7 +3,7 @@ test_support_lib = static_library('test-support',
   'paths.cpp',
   'process.cpp',
   'temporary_directory.cpp',
-  include_directories: [test_includes, lib_private_includes],
+  include_directories: [test_includes, lib_private_includes, runtime_private_includes],
   dependencies: test_dependencies,
 )
 
@@ -18,6 +18,6 @@ test_runner_lib = static_library('test-runner',
 
 test_support_dep = declare_dependency(
   link_with: [test_support_lib, test_runner_lib],
-  include_directories: [test_includes, lib_private_includes],
+  include_directories: [test_includes, lib_private_includes, runtime_private_includes],
   dependencies: test_dependencies,
 )

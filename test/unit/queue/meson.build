@@ -1,2 +1,3 @@
 unit_sources += files(
+  'work_queue_test.cpp',
 )

@@ -1,0 +1,4 @@
+runtime_sources += files(
+  'queue_schedule.cpp',
+  'rate_limiter.cpp',
+)
