@@ -3,22 +3,29 @@
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/dispatch.hpp>
 #include <boost/asio/post.hpp>
 
 namespace kubeloop {
 namespace detail {
 
-struct Child {
+struct Child : std::enable_shared_from_this<Child> {
+  Child(Executor its_executor, std::uint64_t its_number, Task<> its_task)
+      : executor(std::move(its_executor)), number(its_number), task(std::move(its_task)) {}
+
+  Executor executor;
   std::uint64_t number;
   Task<> task;
-  boost::asio::cancellation_signal signal{};
+  boost::asio::cancellation_signal signal;
   bool cancelled = false;
   bool ended = false;
 
   void cancel() {
-    if (!std::exchange(cancelled, true) && !ended) {
-      signal.emit(boost::asio::cancellation_type::terminal);
-    }
+    if (std::exchange(cancelled, true)) return;
+    // Emitted from outside the loop, a signal is passed on later, when the task may be gone.
+    boost::asio::dispatch(executor, [self = shared_from_this()] {
+      if (!self->ended) self->signal.emit(boost::asio::cancellation_type::terminal);
+    });
   }
 };
 
@@ -39,7 +46,7 @@ Task<> run_child(Task<> task) {
 }  // namespace
 
 TaskHandle Children::spawn(Task<> task) {
-  auto child = std::shared_ptr<Child>(new Child{.number = spawned_++, .task = std::move(task)});
+  auto child = std::make_shared<Child>(executor_, spawned_++, std::move(task));
   child->cancelled = cancelled_;
   running_.emplace(child->number, child);
   TaskHandle handle;
