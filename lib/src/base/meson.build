@@ -1,4 +1,7 @@
 lib_sources += files(
+  'base64.cpp',
   'log.cpp',
   'quote.cpp',
+  'text_file.cpp',
+  'utf8.cpp',
 )

@@ -1,0 +1,97 @@
+#include "base/text_file.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <kubeloop/base/error.hpp>
+#include <memory>
+#include <system_error>
+
+#include "base/quote.hpp"
+#include "base/utf8.hpp"
+
+namespace kubeloop::detail {
+namespace {
+
+struct CloseInputFile {
+  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+};
+
+[[noreturn]] void fail_to_read_file(std::string_view name, int code) {
+  throw Error(fmt::format("cannot read {}: {}", name, std::generic_category().message(code)));
+}
+
+std::string describe_file_limit(std::size_t limit) {
+  constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+  if (limit != 0 && limit % mebibyte == 0) return fmt::format("{} MiB", limit / mebibyte);
+  return fmt::format("{} bytes", limit);
+}
+
+std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
+  if (bytes.size() % 2 != 0) throw DecodeError("the text is UTF-16, but ends inside a character");
+  const auto take_unit = [&]() -> char32_t {
+    const char32_t high = static_cast<unsigned char>(bytes[big_endian ? 0 : 1]);
+    const char32_t low = static_cast<unsigned char>(bytes[big_endian ? 1 : 0]);
+    bytes.remove_prefix(2);
+    return (high << 8U) | low;
+  };
+  std::string text;
+  while (!bytes.empty()) {
+    char32_t code = take_unit();
+    if (code >= 0xD800 && code <= 0xDFFF) {
+      const char32_t second = bytes.empty() ? 0 : take_unit();
+      if (code > 0xDBFF || second < 0xDC00 || second > 0xDFFF) {
+        throw DecodeError("the text is UTF-16, but holds half of a surrogate pair");
+      }
+      code = 0x10000 + ((code - 0xD800) << 10U) + (second - 0xDC00);
+    }
+    append_utf8(text, code);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string read_file(const std::filesystem::path& path, std::size_t limit) {
+  const std::string name = '"' + printable(path.string()) + '"';
+  if (path.native().find('\0') != std::string::npos) fail_to_read_file(name, EINVAL);
+  // "e" keeps the descriptor from a program that another thread starts meanwhile.
+  const std::unique_ptr<std::FILE, CloseInputFile> file{std::fopen(path.c_str(), "rbe")};
+  if (!file) fail_to_read_file(name, errno);
+  return read_stream(file.get(), name, limit);
+}
+
+std::string read_stream(std::FILE* stream, std::string_view name, std::size_t limit) {
+  constexpr std::size_t piece = std::size_t{16} << 10U;
+  std::string bytes;
+  while (std::feof(stream) == 0) {
+    const std::size_t used = bytes.size();
+    bytes.resize(used + piece);
+    const std::size_t count = std::fread(&bytes[used], 1, piece, stream);
+    if (std::ferror(stream) != 0) {
+      if (errno != EINTR) fail_to_read_file(name, errno);
+      std::clearerr(stream);
+    }
+    bytes.resize(used + count);
+    if (bytes.size() > limit) {
+      throw Error(
+          fmt::format("cannot read {}: it is larger than {}", name, describe_file_limit(limit)));
+    }
+  }
+  return bytes;
+}
+
+std::string decode_text(std::string bytes) {
+  const std::string_view view = bytes;
+  if (view.starts_with("\xFF\xFE")) return utf16_to_utf8(view.substr(2), false);
+  if (view.starts_with("\xFE\xFF")) return utf16_to_utf8(view.substr(2), true);
+  // Without a mark, UTF-16 shows in the zero halves of two leading ASCII characters.
+  if (view.size() >= 4 && (view[0] == '\0') != (view[1] == '\0') &&
+      (view[0] == '\0') == (view[2] == '\0') && (view[1] == '\0') == (view[3] == '\0')) {
+    return utf16_to_utf8(view, view[0] == '\0');
+  }
+  if (view.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  return bytes;
+}
+
+}  // namespace kubeloop::detail

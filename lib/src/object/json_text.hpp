@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <kubeloop/object/json.hpp>
+#include <string>
+#include <string_view>
+
+namespace kubeloop::detail {
+
+/// As kubeloop::parse_json, with the value's memory taken from `storage`.
+Json parse_json(std::string_view text, boost::json::storage_ptr storage);
+
+/// The value that starts at `offset`, where others may follow it. Moves `offset` past the value
+/// and the white space after it.
+Json parse_next_json(std::string_view text, std::size_t& offset);
+
+/// Appends `text` as a JSON string.
+void append_json_string(std::string& out, std::string_view text);
+
+/// Appends the shortest digits that read back as `number`. Throws InvalidArgument unless finite.
+void append_json_double(std::string& out, double number);
+
+/// "line 3, column 7" for a byte offset into `text`.
+std::string describe_position(std::string_view text, std::size_t offset);
+
+}  // namespace kubeloop::detail
