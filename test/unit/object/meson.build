@@ -1,2 +1,7 @@
 unit_sources += files(
+  'json_test.cpp',
+  'patch_test.cpp',
+  'selector_test.cpp',
+  'value_test.cpp',
+  'yaml_test.cpp',
 )

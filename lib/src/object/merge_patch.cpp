@@ -1,0 +1,42 @@
+#include <kubeloop/object/patch.hpp>
+#include <utility>
+
+#include "object/json_diff.hpp"
+
+namespace kubeloop {
+
+Json apply_merge_patch(Json target, const Json& patch) {
+  if (!patch.is_object()) return patch;
+  auto& members = target.is_object() ? target.get_object() : target.emplace_object();
+  for (const auto& change : patch.get_object()) {
+    if (change.value().is_null()) {
+      members.stable_erase(change.key());
+    } else {
+      Json& member = members[change.key()];
+      member = apply_merge_patch(std::move(member), change.value());
+    }
+  }
+  return target;
+}
+
+Json make_merge_patch(const Json& before, const Json& after) {
+  if (!before.is_object() || !after.is_object()) return after;
+  JsonObject patch;
+  for (const auto& member : after.get_object()) {
+    const Json* old = before.get_object().if_contains(member.key());
+    if (old == nullptr) {
+      if (!member.value().is_null()) patch.emplace(member.key(), member.value());
+    } else if (old->is_object() && member.value().is_object()) {
+      Json inner = make_merge_patch(*old, member.value());
+      if (!inner.get_object().empty()) patch.emplace(member.key(), std::move(inner));
+    } else if (!detail::same_json(*old, member.value())) {
+      patch.emplace(member.key(), member.value());
+    }
+  }
+  for (const auto& member : before.get_object()) {
+    if (!after.get_object().contains(member.key())) patch.emplace(member.key(), nullptr);
+  }
+  return patch;
+}
+
+}  // namespace kubeloop
