@@ -63,12 +63,12 @@ std::vector<std::string> ControlPlane::kubectl_command(
 }
 
 ProcessResult ControlPlane::try_kubectl(const std::vector<std::string>& arguments,
-                                        const std::string& input) {
+                                        const std::string& input) const {
   return run_process(kubectl_command(arguments), {.input = input});
 }
 
 std::string ControlPlane::kubectl(const std::vector<std::string>& arguments,
-                                  const std::string& input) {
+                                  const std::string& input) const {
   return output_of_success(kubectl_command(arguments), try_kubectl(arguments, input));
 }
 

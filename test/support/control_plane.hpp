@@ -38,9 +38,10 @@ class ControlPlane {
                                 const std::vector<std::string>& groups = {});
 
   /// Runs kubectl as the administrator, and gives its standard output. Throws if it fails.
-  std::string kubectl(const std::vector<std::string>& arguments, const std::string& input = {});
+  std::string kubectl(const std::vector<std::string>& arguments,
+                      const std::string& input = {}) const;
   ProcessResult try_kubectl(const std::vector<std::string>& arguments,
-                            const std::string& input = {});
+                            const std::string& input = {}) const;
   /// The command line that those two run, for a Process that keeps running.
   [[nodiscard]] std::vector<std::string> kubectl_command(
       const std::vector<std::string>& arguments) const;

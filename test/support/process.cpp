@@ -165,7 +165,7 @@ std::optional<int> Process::exit_code() const {
   return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
 }
 
-std::string Process::wait_for_line(std::string_view part, std::chrono::milliseconds limit) {
+std::string Process::wait_for_line(std::string_view part, std::chrono::milliseconds limit) const {
   std::optional<std::string> line;
   const bool in_time = eventually(
       [&] {

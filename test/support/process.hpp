@@ -52,7 +52,8 @@ class Process {
 
   /// The first whole line of either stream that holds `part`. Throws, with the output, if the
   /// process ends or the limit passes without one.
-  std::string wait_for_line(std::string_view part, std::chrono::milliseconds limit = patience);
+  std::string wait_for_line(std::string_view part,
+                            std::chrono::milliseconds limit = patience) const;
 
   void write(std::string_view text) const;
   void close_input();

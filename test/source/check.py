@@ -1,0 +1,188 @@
+#!/usr/bin/env python3
+"""usage: check.py BUILD_FOLDER CHECK
+
+Checks of the source tree itself. Those that compile need a finished build.
+
+  modules                  modules include only earlier ones; public headers, no heavy library
+  docs                     the C++ blocks of README.md and docs/ compile
+  refused COMPILER         Meson and the headers refuse that compiler
+  lint CLANG_TIDY [FILE...]  clang-tidy finds nothing, and each public header compiles alone
+"""
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TREES = ["lib", "runtime", "codegen", "samples", "test"]
+MODULES = {
+    "lib": "base loop object api http config client cache leader fake".split(),
+    "runtime": "observe queue events controller webhook manager harness".split(),
+}
+HEAVY = re.compile(
+    r"boost/(beast|asio/(ssl|ip)|asio\.hpp|json\.hpp)|(openssl|nghttp2|yaml-cpp|spdlog|CLI|fmt)/")
+# Parsing the headers is most of clang-tidy's work, so it reads this many sources at a time.
+SOURCES_PER_UNIT = 16
+
+
+def run(command, **options):
+    return subprocess.run([str(word) for word in command], text=True, errors="replace", check=False,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+
+
+def in_parallel(function, items):
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return [problem for problems in pool.map(function, items) for problem in problems]
+
+
+class Build:
+    """What Meson says about a build folder."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder).resolve()
+        self.targets = {}
+        for target in json.loads((self.folder / "meson-info/intro-targets.json").read_text()):
+            for part in target["target_sources"]:
+                if part.get("language") == "cpp" and ROOT / "subprojects" not in Path(target["defined_in"]).parents:
+                    self.targets[target["name"]] = part
+
+    def flags(self, target):
+        return [flag for flag in self.targets[target]["parameters"] if "color" not in flag]
+
+    def sources(self, target):
+        """The hand-written sources. Of a unity build, Meson names only the files that include them."""
+        part = self.targets[target]
+        for path in map(Path, part["sources"] + part["generated_sources"]):
+            names = re.findall(r"#include ?<(.*)>", path.read_text()) if "-unity" in path.name else [path]
+            paths = [(self.folder / name).resolve() for name in names]
+            yield from (path for path in paths if self.folder not in path.parents)
+
+    def compile_as_user(self, text, *more_flags):
+        """The compiler's complaints about `text`, with only the public headers in reach."""
+        private = re.compile(r"-I.*/(lib/src|runtime/src|test)")
+        flags = [flag for flag in self.flags("unit-tests") if not private.fullmatch(flag)]
+        result = run([*self.targets["unit-tests"]["compiler"], *flags, *more_flags,
+                      "-fsyntax-only", "-xc++", "-"], input=text, cwd=self.folder)
+        return [result.stdout] if result.returncode else []
+
+
+def module_of(path):
+    """The rank and name of a file's module. Headers above the modules come last in their tree."""
+    tree, *rest = path.relative_to(ROOT).parts
+    folders = rest[2:-1] if rest[0] == "include" else rest[1:-1]
+    name = folders[0] if folders else MODULES[tree][-1]
+    if (tree, name) == ("runtime", "fake"):
+        name = "harness"
+    if name not in MODULES[tree]:
+        sys.exit(f"{path}: the module {name} has no place in MODULES, in {__file__}")
+    return sum(MODULES.values(), []).index(name), name
+
+
+def check_modules(_build):
+    folders = [ROOT / tree / part for tree in MODULES for part in ("include", "src")]
+    files = {str(path.relative_to(folder)): path for folder in folders for path in folder.rglob("*.[ch]pp")}
+    for name, path in sorted(files.items()):
+        rank, module = module_of(path)
+        for included in re.findall(r'^#include [<"](.*?)[>"]', path.read_text(), re.M):
+            target = files.get(included)
+            if included.startswith("kubeloop/api/"):
+                target = ROOT / "lib/include" / included
+            if target and module_of(target)[0] > rank:
+                yield f"{path}: {module} may not include {included}, which is of a later module"
+            if name.startswith("kubeloop/") and HEAVY.match(included):
+                yield f"{path}: {included} is too heavy for a public header"
+
+
+def code_of(page):
+    """A page's C++ blocks as one unit, whose line numbers are the page's."""
+    text = page.read_text()
+    blocks = []
+    for block in re.finditer(r"^ *```(?:cpp|c\+\+)\s*?\n(.*?)^ *```", text, re.M | re.S):
+        line = text.count("\n", 0, block.start(1)) + 1
+        blocks.append(f"#line {line} {json.dumps(str(page.relative_to(ROOT)))}\n{block[1]}")
+    return "".join(blocks)
+
+
+def check_docs(build):
+    pages = [*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("samples/*/README.md")]
+    units = [code for code in map(code_of, sorted(pages)) if code]
+    # An example names values to show their types, and need not go on to use them.
+    return in_parallel(lambda code: build.compile_as_user(code, "-Wno-unused", "-Wno-unused-parameter"), units)
+
+
+def check_refused(_build, compiler):
+    with tempfile.TemporaryDirectory() as folder:
+        attempts = {
+            "Meson": run(["meson", "setup", folder, ROOT], env={**os.environ, "CXX": compiler, "CXX_LD": "bfd"}),
+            "The headers": run([compiler, "-std=c++20", "-E", "-o", os.devnull, f"-I{ROOT}/lib/include", "-xc++", "-"],
+                               input="#include <kubeloop/loop/task.hpp>"),
+        }
+    for who, result in attempts.items():
+        if result.returncode == 0 or "Use Clang 19 or GCC 13" not in result.stdout:
+            yield f"{who} did not refuse {compiler} and name the fix:\n{result.stdout}"
+
+
+def check_headers(build, files):
+    """Generated headers are public too."""
+    folders = [base / tree for base in (ROOT, build.folder) for tree in MODULES]
+    headers = [path for folder in folders for path in sorted(folder.rglob("*.hpp"))
+               if "kubeloop" in path.relative_to(folder).parts and (not files or path in files)]
+    return in_parallel(lambda path: build.compile_as_user(f'#include "{path}"\n'), headers)
+
+
+def tidy_units(build, files):
+    """Pairs of a target and some of its sources. A file of no target is read as a unit test is."""
+    left = set(files or (path for tree in TREES for path in (ROOT / tree).rglob("*.cpp")))
+    for target in build.targets:
+        sources = [path for path in build.sources(target) if path in left]
+        left -= set(sources)
+        units = -(-len(sources) // SOURCES_PER_UNIT)
+        for unit in range(units):
+            yield target, sources[unit * len(sources) // units:(unit + 1) * len(sources) // units]
+    for path in sorted(left):
+        yield "unit-tests", [path]
+
+
+def check_tidy(build, clang_tidy, files):
+    def tidy(unit):
+        target, sources = unit
+        with tempfile.NamedTemporaryFile("w", suffix=".cpp") as file:
+            file.writelines(f'#include "{source}"\n' for source in sources)
+            file.flush()
+            result = run([clang_tidy, "--quiet", f"--config-file={ROOT}/.clang-tidy", file.name, "--",
+                          *build.flags(target)], cwd=build.folder)
+        # Each finding is its first line and all that follows, up to the next.
+        findings = re.split(r"^(?=\S.*:\d+:\d+: (?:warning|error): )", result.stdout, flags=re.M)[1:]
+        if result.returncode and not findings:
+            return [f"clang-tidy failed on {target}:\n{result.stdout}"]
+        return [finding.rstrip() for finding in findings
+                if "[clang-diagnostic-error]" in finding or not is_generated(finding.split(":")[0])]
+
+    def is_generated(path):
+        return build.folder in (build.folder / path).resolve().parents
+
+    units = sorted(tidy_units(build, files), key=lambda unit: -len(unit[1]))
+    # A finding in a header comes once from each unit that includes it.
+    return sorted({finding.splitlines()[0]: finding for finding in in_parallel(tidy, units)}.values())
+
+
+def check_lint(build, clang_tidy, *names):
+    files = [Path(name).resolve() for name in names]
+    return check_tidy(build, clang_tidy, files) + check_headers(build, files)
+
+
+def main():
+    checks = {"modules": check_modules, "docs": check_docs, "refused": check_refused, "lint": check_lint}
+    if len(sys.argv) < 3 or sys.argv[2] not in checks:
+        sys.exit(__doc__)
+    folder, check, *arguments = sys.argv[1:]
+    problems = list(checks[check](Build(folder), *arguments))
+    print(*problems, f"{check}: {len(problems)} problems", sep="\n")
+    sys.exit(1 if problems else 0)
+
+
+main()
