@@ -1,10 +1,14 @@
 test_support_lib = static_library('test-support',
+  'certificates.cpp',
   'control_plane.cpp',
+  'http2_server.cpp',
   'paths.cpp',
   'process.cpp',
+  'proxy.cpp',
+  'socket_loop.cpp',
   'temporary_directory.cpp',
   include_directories: [test_includes, lib_private_includes, runtime_private_includes],
-  dependencies: test_dependencies,
+  dependencies: [test_dependencies, openssl_dep, nghttp2_dep],
 )
 
 # Never a unity build: a test program with a `main` of its own must be able to leave this one out.

@@ -1,23 +1,9 @@
 #include <array>
 #include <kubeloop/http/round_tripper.hpp>
 
+#include "http/whole_body.hpp"
+
 namespace kubeloop {
-namespace {
-
-class WholeBody final : public BodyReader {
- public:
-  explicit WholeBody(std::string bytes) : bytes_(std::move(bytes)) {}
-
-  Task<std::string_view> read() override {
-    co_return std::exchange(taken_, true) ? std::string_view() : std::string_view(bytes_);
-  }
-
- private:
-  std::string bytes_;
-  bool taken_ = false;
-};
-
-}  // namespace
 
 std::string_view to_string(HttpMethod method) {
   static constexpr std::array<std::string_view, 7> names{"GET",    "POST", "PUT",    "PATCH",
@@ -26,7 +12,7 @@ std::string_view to_string(HttpMethod method) {
 }
 
 std::unique_ptr<BodyReader> make_body(std::string bytes) {
-  return std::make_unique<WholeBody>(std::move(bytes));
+  return std::make_unique<detail::WholeBody>(std::move(bytes));
 }
 
 Task<std::string> read_all(BodyReader& body, std::size_t limit) {

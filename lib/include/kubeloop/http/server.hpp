@@ -21,8 +21,8 @@ struct HttpServerOptions {
   /// If not empty, every client must show a certificate that one of these has signed.
   std::string client_ca_pem{};
 
-  /// A request with more gets 431. At most 65,000.
-  std::size_t max_header_bytes = std::size_t{60} << 10U;
+  /// A request with more gets 431.
+  std::size_t max_header_bytes = std::size_t{64} << 10U;
   /// A request with more gets 413.
   std::size_t max_body_bytes = std::size_t{16} << 20U;
   /// More clients than this wait until one has left.
@@ -43,7 +43,8 @@ struct HttpServerOptions {
 class HttpServer {
  public:
   /// Listens at once. Throws InvalidArgument for bad options, and Error if it cannot listen.
-  HttpServer(Loop loop, std::shared_ptr<RoundTripper> handler, HttpServerOptions options = {});
+  HttpServer(const Loop& loop, std::shared_ptr<RoundTripper> handler,
+             HttpServerOptions options = {});
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();

@@ -50,12 +50,14 @@ struct TransportOptions {
 class Transport : public RoundTripper {
  public:
   /// The client certificate from now on; an empty one means none. A change closes every connection,
-  /// since each speaks for the old identity: what is in flight fails as interrupted.
+  /// since each speaks for the old identity: what is in flight fails as interrupted. Only
+  /// WebSockets carry on.
   /// Throws InvalidArgument, and keeps the old identity, if this one is unusable.
   virtual void set_identity(TlsIdentity identity) = 0;
 
   /// The authorities from now on. After a change, open connections finish what they carry and get
-  /// nothing new. Throws InvalidArgument, and keeps the old authorities, if the PEM is unusable.
+  /// nothing new. Throws InvalidArgument, and keeps the old authorities, if the PEM is empty or
+  /// unusable.
   virtual void set_ca(std::string ca_pem) = 0;
 };
 

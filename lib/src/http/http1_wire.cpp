@@ -1,0 +1,63 @@
+#include "http/http1_wire.hpp"
+
+#include <algorithm>
+
+namespace kubeloop::detail {
+
+Task<bool> Http1Wire::receive() {
+  const std::size_t bytes = co_await stream_->read(landing_);
+  input_.append(landing_.data(), bytes);
+  co_return bytes > 0;
+}
+
+Task<> Http1Wire::read_head(Http1Parser& parser) {
+  parser.parse(input_);
+  while (!parser.has_head()) co_await read_more(parser);
+}
+
+Task<> Http1Wire::read_more(Http1Parser& parser) {
+  if (co_await receive()) {
+    parser.parse(input_);
+  } else {
+    parser.end_input();
+  }
+}
+
+std::string format_http1_head(std::string_view first_line, const Headers& headers) {
+  std::string text(first_line);
+  text += "\r\n";
+  for (const auto& [name, value] : headers) {
+    text.append(name).append(": ").append(value).append("\r\n");
+  }
+  return text += "\r\n";
+}
+
+Headers end_to_end_headers(const Headers& headers) {
+  Headers kept = headers;
+  for (const char* name : {"Connection", "Content-Length", "Keep-Alive", "Proxy-Connection", "TE",
+                           "Transfer-Encoding", "Upgrade"}) {
+    kept.erase(name);
+  }
+  return kept;
+}
+
+std::vector<std::string> header_list(const Headers& headers, std::string_view name) {
+  std::vector<std::string> items;
+  for (std::string_view rest : headers.get_all(name)) {
+    while (!rest.empty()) {
+      const std::size_t comma = std::min(rest.find(','), rest.size());
+      const std::string_view item = trim_header_value(rest.substr(0, comma));
+      if (!item.empty()) items.emplace_back(item);
+      rest.remove_prefix(std::min(comma + 1, rest.size()));
+    }
+  }
+  return items;
+}
+
+std::string_view trim_header_value(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t");
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(" \t") + 1 - first);
+}
+
+}  // namespace kubeloop::detail
