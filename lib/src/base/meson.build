@@ -4,4 +4,5 @@ lib_sources += files(
   'quote.cpp',
   'text_file.cpp',
   'utf8.cpp',
+  'replace_file.cpp',
 )
