@@ -1,5 +1,6 @@
 e2e_sources = files(
   'control_plane_test.cpp',
+  'credentials_test.cpp',
   'main.cpp',
 )
 e2e_dependencies = [test_support_dep]
