@@ -123,7 +123,7 @@ class Http2Connection final : public Connection,
     }
     if (writing_needs_) wake_when(*writing_needs_);
     if (!alarm_) {
-      alarm_ = loop_.call_at(liveness_.due(), [weak = weak_from_this()] {
+      alarm_ = loop_.call_at(liveness_.next_look(loop_.now()), [weak = weak_from_this()] {
         if (const auto self = weak.lock()) self->check_liveness();
       });
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <kubeloop/base/duration.hpp>
 
@@ -23,8 +24,10 @@ class Liveness {
     due_ = later(now, policy_.interval);
   }
 
-  /// When `step` will next have something to say.
-  [[nodiscard]] TimePoint due() const { return due_; }
+  /// When to call `step` again, whatever is heard until then.
+  [[nodiscard]] TimePoint next_look(TimePoint now) const {
+    return std::min(due_, later(now, policy_.interval));
+  }
 
   /// The timeout runs from the ping, so a late call never condemns a peer that was not asked.
   Step step(TimePoint now) {

@@ -88,12 +88,13 @@ class TlsStream final : public ByteStream {
     X509_VERIFY_PARAM* check = SSL_get0_param(ssl_.get());
     X509_VERIFY_PARAM_set_hostflags(
         check, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
-    // OpenSSL takes an empty name to mean that no name needs checking.
-    const bool usable =
-        !name.empty() && (ip_address_bytes(name).empty()
-                              ? X509_VERIFY_PARAM_set1_host(check, name.data(), name.size()) == 1 &&
-                                    SSL_set_tlsext_host_name(ssl_.get(), name.data()) == 1
-                              : X509_VERIFY_PARAM_set1_ip_asc(check, name.c_str()) == 1);
+    // OpenSSL takes an empty name to mean that no name needs checking, and ".a" to mean any
+    // name under "a".
+    const bool usable = !name.empty() && !name.starts_with('.') &&
+                        (ip_address_bytes(name).empty()
+                             ? X509_VERIFY_PARAM_set1_host(check, name.data(), name.size()) == 1 &&
+                                   SSL_set_tlsext_host_name(ssl_.get(), name.data()) == 1
+                             : X509_VERIFY_PARAM_set1_ip_asc(check, name.c_str()) == 1);
     if (!usable) throw InvalidArgument(quote(name) + " is not a usable TLS server name");
     expected_name_ = std::move(name);
 

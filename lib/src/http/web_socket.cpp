@@ -37,6 +37,8 @@ struct WebSocketState {
   bool pinging = false;
   /// One side has sent a close frame, so the end of the connection is no failure.
   bool closing = false;
+  /// An operation was left unfinished. Beast allows no other while that one winds down.
+  bool dropped = false;
 };
 
 /// One of Beast's operations, as a task sees it. Leaving it unfinished drops the connection.
@@ -59,7 +61,9 @@ class WebSocketOperation {
   WebSocketOperation(const WebSocketOperation&) = delete;
   WebSocketOperation& operator=(const WebSocketOperation&) = delete;
   ~WebSocketOperation() {
-    if (!done()) handler_.state->stream.next_layer().close();
+    if (done()) return;
+    handler_.state->dropped = true;
+    handler_.state->stream.next_layer().close();
   }
 
   [[nodiscard]] Handler handler() const { return handler_; }
@@ -153,6 +157,8 @@ class BeastWebSocket final : public WebSocket {
 
   Task<std::optional<std::string>> read() override {
     if (reading_) throw InvalidArgument("only one read at a time may wait on a WebSocket");
+    if (state_->dropped && state_->closing) co_return std::nullopt;
+    if (state_->dropped) fail_as_closed();
     const auto end_reading = [](bool* flag) { *flag = false; };
     const std::unique_ptr<bool, decltype(end_reading)> reading(&(reading_ = true), end_reading);
 
@@ -160,7 +166,7 @@ class BeastWebSocket final : public WebSocket {
     // Nobody was listening until now, so earlier silence says nothing.
     state_->liveness.heard(state_->loop.now());
     state_->stream.async_read(state_->incoming, operation.handler());
-    while (!co_await operation.wait(state_->liveness.due())) keep_alive();
+    while (!co_await operation.wait(state_->liveness.next_look(state_->loop.now()))) keep_alive();
     if (operation.error()) {
       if (!state_->closing) fail(operation.error());
       check_close_code();
@@ -174,22 +180,17 @@ class BeastWebSocket final : public WebSocket {
 
   Task<> write(std::string message) override {
     const auto turn = co_await writing_.lock();
-    // Beast allows no second write while an abandoned one is still winding down.
-    if (state_->closing || write_unfinished_) {
-      fail(TransportError::Cause::interrupted, "it has been closed");
-    }
+    if (state_->closing || state_->dropped) fail_as_closed();
     const WebSocketOperation operation(state_);
     state_->outgoing = std::move(message);
-    write_unfinished_ = true;
     state_->stream.async_write(boost::asio::buffer(state_->outgoing), operation.handler());
     co_await operation.wait();
-    write_unfinished_ = false;
     if (operation.error()) fail(operation.error());
   }
 
   Task<> close() override {
     const auto turn = co_await writing_.lock();
-    if (write_unfinished_ || !state_->stream.is_open()) co_return;
+    if (state_->dropped || !state_->stream.is_open()) co_return;
     if (std::exchange(state_->closing, true)) co_return;
     const WebSocketOperation operation(state_);
     state_->stream.async_close(beast_ws::close_code::normal, operation.handler());
@@ -224,8 +225,12 @@ class BeastWebSocket final : public WebSocket {
                        error == boost::asio::error::operation_aborted ||
                        error == boost::beast::http::error::end_of_stream ||
                        error == boost::beast::http::error::partial_message;
-    if (ended) fail(TransportError::Cause::interrupted, "the connection was closed");
+    if (ended) fail_as_closed();
     fail(TransportError::Cause::protocol, error.message());
+  }
+
+  [[noreturn]] void fail_as_closed() const {
+    fail(TransportError::Cause::interrupted, "the connection was closed");
   }
 
   [[noreturn]] void fail(TransportError::Cause cause, const std::string& reason) const {
@@ -237,7 +242,6 @@ class BeastWebSocket final : public WebSocket {
   std::string protocol_;
   Duration close_limit_;
   AsyncMutex writing_;
-  bool write_unfinished_ = false;
   bool reading_ = false;
 };
 

@@ -108,6 +108,16 @@ inline Task<Reply> fetch_from(RoundTripper& transport, HttpRequest request) {
   co_return Reply{response.status, response.headers, std::move(body)};
 }
 
+inline Task<> post_and_check(RoundTripper& transport, std::string body) {
+  const Reply reply =
+      co_await fetch_from(transport, {.method = HttpMethod::post, .target = "/", .body = body});
+  CHECK(reply.body == body);
+}
+
+inline Task<> fetch_and_drop(RoundTripper& transport, std::string target) {
+  co_await fetch_from(transport, {.target = std::move(target)});
+}
+
 /// The TransportError that `action` throws.
 template <class Action>
 TransportError failure_of(const Action& action) {

@@ -9,16 +9,6 @@
 namespace kubeloop::http_test {
 namespace {
 
-Task<> post_and_check(RoundTripper& transport, std::string body) {
-  const Reply reply =
-      co_await fetch_from(transport, {.method = HttpMethod::post, .target = "/", .body = body});
-  CHECK(reply.body == body);
-}
-
-Task<> fetch_and_drop(RoundTripper& transport, std::string target) {
-  co_await fetch_from(transport, {.target = std::move(target)});
-}
-
 Task<> cancel_after_turns(int turns, TaskGroup& group) {
   for (int turn = 0; turn < turns; ++turn) co_await yield();
   group.cancel();
