@@ -27,6 +27,7 @@ cli11_dep = dependency('CLI11', include_type: 'system', fallback: ['cli11', 'CLI
   default_options: ['werror=false'])
 cpp.has_header('protozero/pbf_reader.hpp', required: true)
 
+subdir('codegen/api_generator')
 subdir('lib')
 subdir('runtime')
 if get_option('tests')

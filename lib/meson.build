@@ -1,9 +1,11 @@
 lib_includes = include_directories('include')
 lib_private_includes = include_directories('src')
 
-lib_sources = []
+subdir('include/kubeloop/generated')
+
+lib_sources = [generated_headers]
 lib_dependencies = [boost_dep, threads_dep, fmt_dep, spdlog_dep, openssl_dep, yaml_dep]
-foreach module : ['base', 'loop', 'object', 'http', 'config', 'client', 'cache']
+foreach module : ['base', 'loop', 'object', 'api', 'http', 'config', 'client', 'cache']
   subdir('src' / module)
 endforeach
 
@@ -13,6 +15,7 @@ client_lib = static_library('kubeloop-client', lib_sources,
 )
 kubeloop_client_dep = declare_dependency(
   link_with: client_lib,
+  sources: generated_headers,
   include_directories: lib_includes,
   dependencies: [boost_dep, threads_dep],
 )

@@ -16,3 +16,15 @@ lib_sources += files(
   'yaml_scalar.cpp',
   'yaml_writer.cpp',
 )
+lib_sources += files(
+  'crd.cpp',
+  'dynamic_object.cpp',
+  'json_decoder.cpp',
+  'json_encoder.cpp',
+  'kept_fields.cpp',
+  'owners.cpp',
+  'protobuf_decoder.cpp',
+  'protobuf_encoder.cpp',
+  'raw_json.cpp',
+  'type_table.cpp',
+)

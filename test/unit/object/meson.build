@@ -5,3 +5,4 @@ unit_sources += files(
   'value_test.cpp',
   'yaml_test.cpp',
 )
+unit_sources += files('own_types_test.cpp')

@@ -1,0 +1,24 @@
+// Writes C++ for the model. A package is a name such as "apps.v1".
+#pragma once
+
+#include <ostream>
+
+#include "model.hpp"
+
+namespace kubeloop::codegen {
+
+/// The structs.
+void emit_header(std::ostream& out, const Model& model, const std::string& package);
+/// Their field tables.
+void emit_tables(std::ostream& out, const Model& model, const std::string& package);
+/// The list of all kinds.
+void emit_registry(std::ostream& out, const Model& model);
+
+/// "kubeloop/api/apps/v1.hpp".
+std::string header_path(const TypeName& type);
+/// "kubeloop::api::apps::v1".
+std::string namespace_of(const TypeName& type);
+/// A field's C++ type, as it is written inside `package`.
+std::string cpp_type(const ModelField& field, const std::string& package);
+
+}  // namespace kubeloop::codegen

@@ -1,0 +1,67 @@
+// Objects to and from JSON, YAML and protobuf.
+//
+// These serve any built-in type, any struct with KUBELOOP_FIELDS, and DynamicObject. Decoding
+// throws DecodeError, which names the field and never quotes a string. A kind's apiVersion and kind
+// are written; when read they may be missing, but must not name another kind.
+#pragma once
+
+#include <kubeloop/object/resource.hpp>
+#include <kubeloop/object/yaml.hpp>
+
+namespace kubeloop {
+
+namespace detail {
+Json encode_json(const TypeTable& table, const void* value);
+/// Both decode into a default value.
+void decode_json(const TypeTable& table, const Json& json, void* value);
+void decode_protobuf(const TypeTable& table, std::string_view bytes, void* value);
+std::string encode_protobuf(const TypeTable& table, const void* value);
+}  // namespace detail
+
+template <class T>
+Json to_json(const T& value) {
+  return detail::encode_json(*detail::table_of<T>(), &value);
+}
+
+template <class T>
+T from_json(const Json& json) {
+  T value{};
+  detail::decode_json(*detail::table_of<T>(), json, &value);
+  return value;
+}
+
+template <class T>
+std::string to_yaml(const T& value) {
+  return write_yaml(to_json(value));
+}
+
+template <class T>
+T from_yaml(std::string_view text) {
+  return from_json<T>(parse_yaml(text));
+}
+
+/// The bytes that an API server would send, envelope included. Only built-in kinds have them: any
+/// other type throws InvalidArgument.
+template <detail::Generated T>
+std::string to_protobuf(const T& object) {
+  return detail::encode_protobuf(T::kubeloop_table, &object);
+}
+
+template <detail::Generated T>
+T from_protobuf(std::string_view bytes) {
+  T object{};
+  detail::decode_protobuf(T::kubeloop_table, bytes, &object);
+  return object;
+}
+
+template <Resource T>
+DynamicObject to_dynamic(const T& object) {
+  return from_json<DynamicObject>(to_json(object));
+}
+
+template <Resource T>
+T from_dynamic(const DynamicObject& object) {
+  return from_json<T>(to_json(object));
+}
+
+}  // namespace kubeloop

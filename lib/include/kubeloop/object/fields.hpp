@@ -1,0 +1,66 @@
+// Makes your own structs known to kubeloop.
+#pragma once
+
+#include <kubeloop/object/detail/user_table.hpp>
+
+#include <boost/preprocessor/cat.hpp>
+#include <boost/preprocessor/control/iif.hpp>
+#include <boost/preprocessor/punctuation/is_begin_parens.hpp>
+#include <boost/preprocessor/seq/enum.hpp>
+#include <boost/preprocessor/seq/transform.hpp>
+#include <boost/preprocessor/stringize.hpp>
+#include <boost/preprocessor/variadic/to_seq.hpp>
+
+/// Lists every member of an aggregate, in the struct's own namespace. Leaving one out does not
+/// compile. JSON names are the members' names in camelCase, less a final underscore. A member in
+/// parentheses takes FieldOptions:
+///
+///     KUBELOOP_FIELDS(Target, host_name, (pod_ips, .name("podIPs").required()))
+///
+/// A plain member is always written, and an empty std::optional or Box never is. A member that the
+/// JSON lacks keeps its initial value.
+#define KUBELOOP_FIELDS(Type, ...)                                                             \
+  KUBELOOP_DETAIL_ALLOW_OFFSETOF                                                               \
+  [[maybe_unused]] constexpr auto kubeloop_fields(::kubeloop::detail::Tag<Type>) {             \
+    [[maybe_unused]] const auto every_member_must_be_listed = [](const Type& kubeloop_value) { \
+      [[maybe_unused]] const auto& [KUBELOOP_DETAIL_EACH(KUBELOOP_DETAIL_BINDING, Type,        \
+                                                         __VA_ARGS__)] = kubeloop_value;       \
+    };                                                                                         \
+    return std::array{KUBELOOP_DETAIL_EACH(KUBELOOP_DETAIL_FIELD, Type, __VA_ARGS__)};         \
+  }                                                                                            \
+  KUBELOOP_DETAIL_RESTORE_WARNINGS
+
+/// Makes a struct a custom resource, in the struct's own namespace. The kind is the struct's name.
+/// ResourceOptions may follow the plural:
+///
+///     KUBELOOP_RESOURCE(Zone, "example.com", "v1", "zones", .cluster_scoped().short_names("zn"))
+///
+/// The struct needs `ObjectMeta metadata`. If it has members other than `metadata`, `spec` and
+/// `status`, list them all with KUBELOOP_FIELDS first.
+#define KUBELOOP_RESOURCE(Type, group, version, ...)                                 \
+  [[maybe_unused]] constexpr auto kubeloop_kind(::kubeloop::detail::Tag<Type>) {     \
+    return ::kubeloop::detail::user_kind<Type>(                                      \
+        group, version, KUBELOOP_DETAIL_FIRST(__VA_ARGS__, ),                        \
+        ::kubeloop::ResourceOptions(#Type) KUBELOOP_DETAIL_SECOND(__VA_ARGS__, , )); \
+  }
+
+#define KUBELOOP_DETAIL_FIRST(first, ...) first
+#define KUBELOOP_DETAIL_SECOND(first, second, ...) second
+#define KUBELOOP_DETAIL_EACH(macro, Type, ...) \
+  BOOST_PP_SEQ_ENUM(BOOST_PP_SEQ_TRANSFORM(macro, Type, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)))
+
+// An entry is `member` or `(member, options)`.
+#define KUBELOOP_DETAIL_PAIR(entry) BOOST_PP_IIF(BOOST_PP_IS_BEGIN_PARENS(entry), entry, (entry, ))
+#define KUBELOOP_DETAIL_CALL(macro, arguments) macro arguments
+#define KUBELOOP_DETAIL_OPTIONS_OF(member, options) options
+#define KUBELOOP_DETAIL_MEMBER(entry) \
+  KUBELOOP_DETAIL_CALL(KUBELOOP_DETAIL_FIRST, KUBELOOP_DETAIL_PAIR(entry))
+
+#define KUBELOOP_DETAIL_BINDING(step, Type, entry) \
+  BOOST_PP_CAT(listed_, KUBELOOP_DETAIL_MEMBER(entry))
+#define KUBELOOP_DETAIL_FIELD(step, Type, entry)                                                   \
+  ::kubeloop::detail::user_field<decltype(Type::KUBELOOP_DETAIL_MEMBER(entry))>(                   \
+      offsetof(Type, KUBELOOP_DETAIL_MEMBER(entry)),                                               \
+      ::kubeloop::FieldOptions(                                                                    \
+          ::kubeloop::detail::json_name<BOOST_PP_STRINGIZE(KUBELOOP_DETAIL_MEMBER(entry))>.view()) \
+          KUBELOOP_DETAIL_CALL(KUBELOOP_DETAIL_OPTIONS_OF, KUBELOOP_DETAIL_PAIR(entry)))

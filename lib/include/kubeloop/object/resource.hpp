@@ -1,0 +1,44 @@
+// What makes a C++ type a Kubernetes object.
+#pragma once
+
+#include <kubeloop/object/api_resource.hpp>
+#include <kubeloop/object/dynamic_object.hpp>
+#include <kubeloop/object/object_key.hpp>
+
+namespace kubeloop {
+
+namespace detail {
+template <class T>
+concept UserResource = requires { kubeloop_kind(Tag<T>{}); };
+
+/// Empty for DynamicObject.
+ApiResource resource_of(const TypeTable& table);
+
+/// The metadata of an object whose table is a resource's, or DynamicObject's.
+ObjectMeta& metadata_of(const TypeTable& table, void* object);
+const ObjectMeta& metadata_of(const TypeTable& table, const void* object);
+}  // namespace detail
+
+/// A kind that a server stores: a built-in one, or a struct with KUBELOOP_RESOURCE.
+template <class T>
+concept Resource = detail::UserResource<T> || requires { requires T::kubeloop_resource; };
+
+/// A Resource, or DynamicObject.
+template <class T>
+concept WholeObject = Resource<T> || std::same_as<T, DynamicObject>;
+
+/// Whatever a client or a cache can hold: a whole object, or its metadata alone.
+template <class T>
+concept Object = WholeObject<T> || std::same_as<T, PartialObjectMetadata>;
+
+template <Resource T>
+ApiResource resource_of() {
+  return detail::resource_of(*detail::table_of<T>());
+}
+
+/// An object that nobody can change, valid for as long as it is held; or null. Its address is not
+/// an identity: two reads of one object may give two copies.
+template <class T>
+using Ref = std::shared_ptr<const T>;
+
+}  // namespace kubeloop

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <kubeloop/base/compiler.hpp>
+#include <utility>
+
+namespace kubeloop {
+
+namespace detail {
+struct KeptFields;
+}
+
+/// The fields that a server sent and this struct has no member for. An update writes them back, in
+/// the encoding that they came in. `==` and apply ignore them.
+class UnknownFields {
+ public:
+  UnknownFields() = default;
+  UnknownFields(const UnknownFields& other);
+  UnknownFields(UnknownFields&& other) noexcept : kept_(std::exchange(other.kept_, nullptr)) {}
+  UnknownFields& operator=(UnknownFields other) noexcept {
+    std::swap(kept_, other.kept_);
+    return *this;
+  }
+  ~UnknownFields() {
+    if (kept_ != nullptr) clear();
+  }
+
+  [[nodiscard]] bool empty() const { return kept_ == nullptr; }
+  void clear() noexcept;
+
+  friend bool operator==(const UnknownFields&, const UnknownFields&) { return true; }
+
+ private:
+  friend struct detail::KeptFields;
+  detail::KeptFields* kept_ = nullptr;
+};
+
+}  // namespace kubeloop

@@ -1,0 +1,216 @@
+#include <fmt/core.h>
+
+#include <kubeloop/object/codec.hpp>
+#include <kubeloop/object/duration_text.hpp>
+
+#include "base/base64.hpp"
+#include "object/kept_fields.hpp"
+#include "object/table_walk.hpp"
+
+namespace kubeloop::detail {
+namespace {
+
+std::string_view json_kind_name(const Json& json) {
+  if (json.is_string()) return "a string";
+  if (json.is_number()) return "a number";
+  if (json.is_bool()) return "a boolean";
+  if (json.is_array()) return "a list";
+  return json.is_object() ? "an object" : "null";
+}
+
+class JsonDecoder {
+ public:
+  explicit JsonDecoder(const TypeTable& root) : root_(root) {}
+
+  void decode_root(const Json& json, void* value) {
+    if (root_.kind != nullptr || root_.shape == Shape::dynamic) {
+      const JsonObject& object = object_of(json);
+      check_kind(root_, text_at(object, "apiVersion"), text_at(object, "kind"));
+    }
+    decode(root_, json, value, false);
+  }
+
+ private:
+  void decode(const TypeTable& table, const Json& json, void* value, bool base64) {
+    if (path_.depth() > max_nesting) path_.fail(root_, "the value is nested too deeply");
+    if (table.container != nullptr) table.container->clear(value);
+    if (json.is_null()) return;
+    switch (table.shape) {
+      case Shape::boolean:
+        if (!json.is_bool()) mismatch("true or false", json);
+        as<bool>(value) = json.get_bool();
+        break;
+      case Shape::int32:
+        as<std::int32_t>(value) = integer_of<std::int32_t>(json);
+        break;
+      case Shape::int64:
+        as<std::int64_t>(value) = integer_of<std::int64_t>(json);
+        break;
+      case Shape::real:
+        if (!json.is_number()) mismatch("a number", json);
+        as<double>(value) = json.to_number<double>();
+        break;
+      case Shape::string:
+        as<std::string>(value) = base64 ? bytes_of(json) : std::string(text_of(json));
+        break;
+      case Shape::quantity:
+        as<Quantity>(value) = parsed(json.is_number() ? write_json(json) : text_of(json),
+                                     [](std::string_view text) { return Quantity::parse(text); });
+        break;
+      case Shape::int_or_string:
+        as<IntOrString>(value) = json.is_string() ? IntOrString(std::string(text_of(json)))
+                                                  : IntOrString(integer_of<std::int32_t>(json));
+        break;
+      case Shape::time:
+        as<Time>(value) = parsed(text_of(json), &Time::parse);
+        break;
+      case Shape::micro_time:
+        as<MicroTime>(value) = parsed(text_of(json), &MicroTime::parse);
+        break;
+      case Shape::duration:
+        as<Duration>(value) = parsed(text_of(json), &parse_duration);
+        break;
+      case Shape::raw_json:
+        as<RawJson>(value) = RawJson::from_value(json);
+        break;
+      case Shape::json:
+        as<Json>(value) = json;
+        break;
+      case Shape::dynamic:
+        dynamic(object_of(json), as<DynamicObject>(value));
+        break;
+      case Shape::message:
+        message(table, object_of(json), value);
+        break;
+      case Shape::one_of:
+        one_of(table, json, value);
+        break;
+      case Shape::optional:
+        decode(*table.element, json, table.container->insert(value, {}), base64);
+        break;
+      case Shape::list:
+        list(table, json, value, base64);
+        break;
+      case Shape::map:
+        for (const auto& entry : object_of(json)) {
+          void* element = table.container->insert(value, entry.key());
+          descend(entry.key(), *table.element, entry.value(), element, base64);
+        }
+        break;
+    }
+  }
+
+  template <class Step>
+  void descend(Step step, const TypeTable& table, const Json& json, void* value, bool base64) {
+    path_.enter(step);
+    decode(table, json, value, base64);
+    path_.leave();
+  }
+
+  void list(const TypeTable& table, const Json& json, void* value, bool base64) {
+    if (!json.is_array()) mismatch("a list", json);
+    std::size_t index = 0;
+    for (const Json& item : json.get_array()) {
+      descend(index++, *table.element, item, table.container->insert(value, {}), base64);
+    }
+  }
+
+  void message(const TypeTable& table, const JsonObject& object, void* value) {
+    for (const auto& entry : object) {
+      const std::string_view key = entry.key();
+      if (const Field* field = table.find(key)) {
+        descend(key, *field->type, entry.value(), field->in(value), field->base64);
+      } else if (table.kind != nullptr && (key == "apiVersion" || key == "kind")) {
+        continue;
+      } else if (table.unknown_offset >= 0) {
+        KeptFields::ensure(table, value).json[key] = entry.value();
+      }
+    }
+  }
+
+  void one_of(const TypeTable& table, const Json& json, void* value) {
+    for (const Field& field : table.fields) {
+      if ((field.type->shape == Shape::optional) == json.is_object()) {
+        decode(*field.type, json, field.in(value), false);
+      } else if (field.type->shape == Shape::boolean) {
+        // A schema for additional properties allows them.
+        as<bool>(field.in(value)) = true;
+      }
+    }
+  }
+
+  void dynamic(const JsonObject& object, DynamicObject& target) {
+    target.api_version = text_at(object, "apiVersion");
+    target.kind = text_at(object, "kind");
+    for (const auto& entry : object) {
+      const std::string_view key = entry.key();
+      if (key == "metadata") {
+        descend(key, ObjectMeta::kubeloop_table, entry.value(), &target.metadata, false);
+      } else if (key != "apiVersion" && key != "kind") {
+        target.content[key] = entry.value();
+      }
+    }
+  }
+
+  [[noreturn]] void mismatch(std::string_view expected, const Json& json) const {
+    const bool unquoted = expected == "a string" && (json.is_number() || json.is_bool());
+    path_.fail(root_, fmt::format("expected {}, found {}{}", expected, json_kind_name(json),
+                                  unquoted ? "; put the value in quotes" : ""));
+  }
+
+  [[nodiscard]] const JsonObject& object_of(const Json& json) const {
+    if (!json.is_object()) mismatch("an object", json);
+    return json.get_object();
+  }
+
+  [[nodiscard]] std::string_view text_of(const Json& json) const {
+    if (!json.is_string()) mismatch("a string", json);
+    return json.get_string();
+  }
+
+  std::string_view text_at(const JsonObject& object, std::string_view key) {
+    const Json* json = object.if_contains(key);
+    if (json == nullptr || json->is_null()) return {};
+    path_.enter(key);
+    const std::string_view text = text_of(*json);
+    path_.leave();
+    return text;
+  }
+
+  [[nodiscard]] std::string bytes_of(const Json& json) const {
+    std::optional<std::string> bytes = decode_base64(text_of(json));
+    if (!bytes) path_.fail(root_, "the value is not base64");
+    return std::move(*bytes);
+  }
+
+  template <class Integer>
+  [[nodiscard]] Integer integer_of(const Json& json) const {
+    if (!json.is_number()) mismatch("an integer", json);
+    boost::system::error_code error;
+    const auto number = json.to_number<Integer>(error);
+    if (error) {
+      path_.fail(root_, fmt::format("the number is not a {}-bit integer", sizeof(Integer) * 8));
+    }
+    return number;
+  }
+
+  template <class Parse>
+  std::invoke_result_t<Parse, std::string_view> parsed(std::string_view text, Parse parse) const {
+    try {
+      return parse(text);
+    } catch (const DecodeError& error) {
+      path_.fail(root_, error.what());
+    }
+  }
+
+  const TypeTable& root_;
+  WalkPath path_;
+};
+
+}  // namespace
+
+void decode_json(const TypeTable& table, const Json& json, void* value) {
+  JsonDecoder(table).decode_root(json, value);
+}
+
+}  // namespace kubeloop::detail
