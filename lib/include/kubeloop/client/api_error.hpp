@@ -1,0 +1,44 @@
+#pragma once
+
+#include <kubeloop/base/duration.hpp>
+#include <kubeloop/base/error.hpp>
+#include <kubeloop/object/meta.hpp>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+namespace kubeloop {
+
+/// The server refused a request. The tests go by the Status' reason, and by its code where the
+/// reason is not one of Kubernetes' own.
+class ApiError : public Error {
+ public:
+  /// `attempt` says what was tried, as in `get pods "web/a"`.
+  ApiError(Status status, std::string_view attempt);
+
+  [[nodiscard]] const Status& status() const { return *status_; }
+  [[nodiscard]] int code() const { return status_->code; }
+  /// How long the server asked the client to wait.
+  [[nodiscard]] std::optional<Duration> retry_after() const;
+  [[nodiscard]] bool has_cause(std::string_view reason) const;
+
+  [[nodiscard]] bool is_bad_request() const { return is("BadRequest", 400); }
+  [[nodiscard]] bool is_unauthorized() const { return is("Unauthorized", 401); }
+  [[nodiscard]] bool is_forbidden() const { return is("Forbidden", 403); }
+  [[nodiscard]] bool is_not_found() const { return is("NotFound", 404); }
+  [[nodiscard]] bool is_already_exists() const { return status_->reason == "AlreadyExists"; }
+  /// The object changed since it was read, a precondition failed, or an apply met another manager.
+  [[nodiscard]] bool is_conflict() const { return is("Conflict", 409); }
+  /// A resourceVersion or continue token is too old.
+  [[nodiscard]] bool is_expired() const { return is("Expired", 410) || is("Gone", 410); }
+  [[nodiscard]] bool is_invalid() const { return is("Invalid", 422); }
+  [[nodiscard]] bool is_too_many_requests() const { return code() == 429; }
+  [[nodiscard]] bool is_server_error() const { return code() >= 500; }
+
+ private:
+  [[nodiscard]] bool is(std::string_view reason, int usual_code) const;
+
+  std::shared_ptr<const Status> status_;
+};
+
+}  // namespace kubeloop

@@ -1,0 +1,100 @@
+// The options of single requests.
+#pragma once
+
+#include <cstdint>
+#include <kubeloop/base/duration.hpp>
+#include <kubeloop/object/field_path.hpp>
+#include <kubeloop/object/selector.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kubeloop {
+
+/// Overrides the client's own settings for one call.
+struct CallOptions {
+  /// For the whole call, retries included. For a list it holds for each page, and for a stream
+  /// until the headers are in.
+  std::optional<Duration> timeout{};
+  std::optional<int> max_retries{};
+};
+
+struct GetOptions {
+  /// Empty asks for the latest state. Otherwise any state that is not older will do.
+  std::string resource_version{};
+  CallOptions call{};
+};
+
+enum class VersionMatch : std::uint8_t { unset, exact, not_older_than };
+
+struct ListOptions {
+  Selector labels{};
+  FieldSelector fields{};
+  /// Empty asks for the latest state, and "0" for whatever the server has at hand.
+  std::string resource_version{};
+  VersionMatch version_match = VersionMatch::unset;
+  /// Objects in each request; 0 asks for all at once.
+  std::int64_t page_size = 500;
+  CallOptions call{};
+};
+
+struct WatchOptions {
+  Selector labels{};
+  FieldSelector fields{};
+  /// Changes after this version. If empty, every present object comes first, as `added`.
+  std::string resource_version{};
+  bool bookmarks = false;
+  /// Watch-list: the present objects come first, then a bookmark that `ends_initial_events`.
+  bool send_initial_events = false;
+  /// The server ends the watch after this long. If it does not, the client does 30 s later, which
+  /// is how a connection that died in silence is noticed on HTTP/1.1.
+  Duration duration = forever;
+  CallOptions call{};
+};
+
+/// What a server does with a field that the kind does not have.
+enum class FieldValidation : std::uint8_t { warn, strict, ignore };
+
+struct WriteOptions {
+  /// Empty means the client's.
+  std::string field_manager{};
+  /// The server checks the write and answers as usual, but stores nothing.
+  bool dry_run = false;
+  FieldValidation field_validation = FieldValidation::warn;
+  CallOptions call{};
+};
+
+template <class T>
+struct ApplyOptions {
+  /// Empty means the client's. What this manager applied before and now leaves out is removed.
+  std::string field_manager{};
+  /// Takes fields from other managers, where otherwise the apply would fail with a conflict.
+  bool force = false;
+  /// Plain fields that are sent even when they are zero, such as `paused: false`.
+  std::vector<FieldPath<T>> zeros{};
+  bool dry_run = false;
+  CallOptions call{};
+};
+
+/// What happens to the objects that a deleted one owns.
+enum class Propagation : std::uint8_t {
+  /// They are deleted after it.
+  background,
+  /// They are deleted before it.
+  foreground,
+  /// They stay.
+  orphan,
+};
+
+struct RemoveOptions {
+  /// Empty leaves it to the object's finalizers and its kind. A Job then orphans its Pods.
+  std::optional<Propagation> propagation{};
+  std::optional<std::chrono::seconds> grace_period{};
+  /// Preconditions: where set, any other object or version is a conflict.
+  std::string uid{};
+  std::string resource_version{};
+  bool dry_run = false;
+  CallOptions call{};
+};
+
+}  // namespace kubeloop

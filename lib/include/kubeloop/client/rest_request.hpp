@@ -1,0 +1,59 @@
+#pragma once
+
+#include <kubeloop/client/request_options.hpp>
+#include <kubeloop/http/round_tripper.hpp>
+#include <kubeloop/object/api_resource.hpp>
+#include <kubeloop/object/json.hpp>
+#include <kubeloop/object/object_key.hpp>
+
+namespace kubeloop {
+
+/// Any request to an API server, for `Client::send` and `Client::open`. Whatever it is given stays
+/// text: it is escaped, or refused with InvalidArgument.
+class RestRequest {
+ public:
+  /// For a path such as "/version". Put names from outside the program in with `segment`.
+  RestRequest(HttpMethod method, std::string_view path);
+  /// For the object `key`. Without a name it is for the collection, and without a namespace either,
+  /// for that of all namespaces.
+  RestRequest(HttpMethod method, const ApiResource& resource, const ObjectKey& key,
+              std::string_view subresource = {});
+
+  /// Adds to the path. It must not be empty, "." or "..", nor hold "/" or "%".
+  RestRequest& segment(std::string_view name);
+  /// Adds a parameter, also if there is one of that name.
+  RestRequest& query(std::string_view name, std::string_view value);
+  /// Sets a header. Accept is "application/json" unless it is set here.
+  RestRequest& header(std::string_view name, std::string_view value);
+  RestRequest& body(std::string bytes, std::string_view content_type);
+  RestRequest& body(const Json& json);
+  RestRequest& options(const CallOptions& call);
+  /// Asks for an upgrade to a WebSocket with one of these protocols. For `Client::open`.
+  RestRequest& web_socket(std::vector<std::string> protocols);
+  /// What errors call the action, in place of the HTTP method: "list", "apply".
+  RestRequest& verb(std::string_view name);
+
+  [[nodiscard]] HttpRequest to_http() const;
+  [[nodiscard]] const CallOptions& options() const { return call_; }
+  /// What is tried, as in `get deployments.apps "web/blog"`.
+  [[nodiscard]] std::string describe() const { return verb_ + ' ' + subject_; }
+  /// Whether it is for Secrets, whose data a server may repeat in an error.
+  [[nodiscard]] bool is_for_secrets() const { return secrets_; }
+
+ private:
+  HttpRequest http_;
+  std::string query_;
+  CallOptions call_;
+  std::string verb_;
+  std::string subject_;
+  bool secrets_ = false;
+};
+
+/// A successful response, read to its end.
+struct RestResponse {
+  int status = 0;
+  Headers headers{};
+  std::string body{};
+};
+
+}  // namespace kubeloop
