@@ -6,3 +6,5 @@ lib_sources += files(
   'utf8.cpp',
   'replace_file.cpp',
 )
+configure_file(output: 'version.hpp',
+  configuration: {'KUBELOOP_VERSION': '"' + meson.project_version() + '"'})

@@ -1,0 +1,177 @@
+#include "client/rest_session.hpp"
+
+#include <kubeloop/config/connect.hpp>
+#include <kubeloop/loop/timeout.hpp>
+#include <kubeloop/object/duration_text.hpp>
+
+#include "base/version.hpp"
+#include "client/reply_status.hpp"
+#include "client/warnings.hpp"
+
+namespace kubeloop {
+namespace detail {
+namespace {
+
+constexpr Duration server_default_timeout = std::chrono::seconds(60);
+constexpr Duration broken_connection_delay = std::chrono::seconds(1);
+constexpr std::size_t most_remembered_warnings = 1000;
+
+Task<RestResponse> read_whole_response(HttpResponse& response) {
+  std::string body = co_await read_all(*response.body, max_reply_size);
+  co_return RestResponse{
+      .status = response.status, .headers = std::move(response.headers), .body = std::move(body)};
+}
+
+Task<RestResponse> send_and_read(RestClient client, RestRequest request) {
+  RestResponse whole;
+  co_await RestSession::perform(std::move(client), std::move(request), RestSession::Call::whole,
+                                [&whole](HttpResponse& response) -> Task<> {
+                                  whole = co_await read_whole_response(response);
+                                });
+  co_return whole;
+}
+
+Task<HttpResponse> open_stream(RestClient client, RestRequest request) {
+  HttpResponse opened;
+  co_await RestSession::perform(std::move(client), std::move(request), RestSession::Call::stream,
+                                [&opened](HttpResponse& response) -> Task<> {
+                                  opened = std::move(response);
+                                  co_return;
+                                });
+  co_return opened;
+}
+
+}  // namespace
+
+RestSession::RestSession(Loop loop, std::shared_ptr<RoundTripper> transport, ClientOptions options,
+                         std::string default_namespace)
+    : loop_(std::move(loop)),
+      transport_(std::move(transport)),
+      options_(std::move(options)),
+      default_namespace_(default_namespace.empty() ? "default" : std::move(default_namespace)) {
+  if (options_.field_manager.empty()) throw InvalidArgument("a client needs a field_manager");
+  if (options_.user_agent.empty()) {
+    options_.user_agent = options_.field_manager + " kubeloop/" KUBELOOP_VERSION;
+  }
+  if (options_.qps != 0) pace_.emplace(options_.qps, options_.burst);
+  for (auto link = options_.middleware.rbegin(); link != options_.middleware.rend(); ++link) {
+    transport_ = (*link)(std::move(transport_));
+  }
+  if (!transport_) throw InvalidArgument("a client's transport, or a middleware's result, is null");
+}
+
+Task<> RestSession::perform(RestClient client, RestRequest request, Call call, Consumer consume) {
+  RestSession& session = *client.session_;
+  const Duration limit = request.options().timeout.value_or(session.options_.timeout);
+  const auto failed = [&request](const Error& error) {
+    return "cannot " + request.describe() + ": " + error.what();
+  };
+  try {
+    co_await with_timeout(
+        limit, session.attempt_until_done(request, call, consume, session.loop_.after(limit)));
+  } catch (const TimeoutError& error) {
+    throw TimeoutError(failed(error));
+  } catch (const TransportError& error) {
+    throw TransportError(error.cause(), failed(error));
+  } catch (const DecodeError& error) {
+    throw DecodeError(failed(error));
+  }
+}
+
+Task<> RestSession::attempt_until_done(const RestRequest& request, Call call,
+                                       const Consumer& consume, TimePoint deadline) {
+  int retries_left = request.options().max_retries.value_or(options_.max_retries);
+  // A wait that would pass the deadline is pointless, and the timeout would hide the cause.
+  const auto may_retry = [&](Duration delay) {
+    return retries_left-- > 0 && loop_.after(delay) < deadline;
+  };
+  for (bool first = true;; first = false) {
+    if (pace_ && (call != Call::stream || !first)) {
+      const Duration wait = pace_->reserve(loop_.now());
+      if (wait > Duration::zero()) co_await sleep_for(wait);
+    }
+    HttpRequest http = prepare(request, call);
+    const HttpMethod method = http.method;
+    const bool carries_secret = request.is_for_secrets() && !http.body.empty();
+    // An upgrade starts a command, though it is a GET.
+    bool repeatable = method == HttpMethod::get && http.websocket_protocols.empty();
+    Duration delay = broken_connection_delay;
+    try {
+      HttpResponse response = co_await transport_->round_trip(std::move(http));
+      report_warnings(response.headers);
+      if (response.socket || (response.status >= 200 && response.status < 300)) {
+        repeatable = repeatable && call == Call::whole;
+        co_return co_await consume(response);
+      }
+      const RestResponse failure = co_await read_whole_response(response);
+      const std::optional<Duration> requested = requested_delay(failure);
+      if (!requested || !may_retry(*requested)) {
+        Status status = failure_status(method, failure);
+        if (carries_secret) withhold_secret_data(status);
+        throw ApiError(std::move(status), request.describe());
+      }
+      delay = *requested;
+    } catch (const TransportError& error) {
+      if (!repeatable || error.cause() != TransportError::Cause::interrupted || !may_retry(delay)) {
+        throw;
+      }
+    }
+    co_await sleep_for(delay);
+  }
+}
+
+HttpRequest RestSession::prepare(const RestRequest& request, Call call) const {
+  HttpRequest http = request.to_http();
+  if (!http.headers.get("User-Agent")) http.headers.add("User-Agent", options_.user_agent);
+  const Duration limit = request.options().timeout.value_or(options_.timeout);
+  if (call != Call::stream && limit != forever && limit != server_default_timeout) {
+    http.target += http.target.find('?') == std::string::npos ? '?' : '&';
+    http.target +=
+        "timeout=" + format_duration(std::chrono::ceil<std::chrono::milliseconds>(limit));
+  }
+  return http;
+}
+
+void RestSession::report_warnings(const Headers& headers) {
+  for (const std::string_view header : headers.get_all("Warning")) {
+    for (const std::string& text : parse_warnings(header)) {
+      if (options_.on_warning) {
+        options_.on_warning(text);
+        continue;
+      }
+      if (logged_warnings_.size() >= most_remembered_warnings) logged_warnings_.clear();
+      if (logged_warnings_.insert(text).second) {
+        options_.log.warning("the API server warns", {{"warning", text}});
+      }
+    }
+  }
+}
+
+}  // namespace detail
+
+RestClient::RestClient(const Loop& loop, const ClusterConfig& config, ClientOptions options) {
+  auto transport = connect(loop, config, options.log);
+  session_ = std::make_shared<detail::RestSession>(loop, std::move(transport), std::move(options),
+                                                   config.namespace_);
+}
+
+RestClient::RestClient(const Loop& loop, std::shared_ptr<RoundTripper> transport,
+                       ClientOptions options)
+    : session_(std::make_shared<detail::RestSession>(loop, std::move(transport), std::move(options),
+                                                     "")) {}
+
+Task<RestResponse> RestClient::send(RestRequest request) const {
+  return detail::send_and_read(*this, std::move(request));
+}
+
+Task<HttpResponse> RestClient::open(RestRequest request) const {
+  return detail::open_stream(*this, std::move(request));
+}
+
+const Loop& RestClient::loop() const { return session_->loop_; }
+
+const ClientOptions& RestClient::options() const { return session_->options_; }
+
+const std::string& RestClient::default_namespace() const { return session_->default_namespace_; }
+
+}  // namespace kubeloop

@@ -1,0 +1,83 @@
+#include "client/wire_watch.hpp"
+
+#include <kubeloop/loop/timeout.hpp>
+
+#include "base/quote.hpp"
+#include "client/framing.hpp"
+#include "client/reply_status.hpp"
+#include "object/protobuf.hpp"
+
+namespace kubeloop::detail {
+namespace {
+
+constexpr Duration watch_end_grace = std::chrono::seconds(30);
+
+class ResponseWatch final : public WireWatch {
+ public:
+  ResponseWatch(Loop loop, HttpResponse response, std::string attempt, Duration duration)
+      : loop_(std::move(loop)),
+        encoding_(encoding_of(response.headers)),
+        splitter_(encoding_),
+        body_(std::move(response.body)),
+        attempt_(std::move(attempt)),
+        deadline_(loop_.after(std::min(duration, forever - watch_end_grace) + watch_end_grace)) {}
+
+  Task<std::optional<WireEvent>> next() override {
+    try {
+      while (body_) {
+        if (const auto frame = splitter_.next()) co_return event_of(*frame);
+        const std::string_view bytes = co_await read();
+        splitter_.feed(bytes);
+        if (bytes.empty()) body_.reset();
+      }
+    } catch (const TransportError&) {
+      body_.reset();
+    } catch (const TimeoutError&) {
+      body_.reset();
+    } catch (...) {
+      body_.reset();
+      throw;
+    }
+    co_return std::nullopt;
+  }
+
+ private:
+  Task<std::string_view> read() {
+    return with_timeout(deadline_ == TimePoint::max() ? forever : deadline_ - loop_.now(),
+                        body_->read());
+  }
+
+  [[nodiscard]] WireEvent event_of(const WatchFrame& frame) const {
+    if (frame.type == "ERROR") {
+      throw ApiError(status_in(frame.object).value_or(Status{.code = 500}), attempt_);
+    }
+    const WireObject object{
+        .encoding = encoding_,
+        .bytes = encoding_ == Encoding::json ? frame.object : open_envelope(frame.object).raw};
+    if (frame.type == "ADDED") return {.type = WatchEventType::added, .object = object};
+    if (frame.type == "MODIFIED") return {.type = WatchEventType::modified, .object = object};
+    if (frame.type == "DELETED") return {.type = WatchEventType::deleted, .object = object};
+    if (frame.type == "BOOKMARK") return {.type = WatchEventType::bookmark, .object = object};
+    throw DecodeError("cannot " + attempt_ + ": an event has the unknown type " +
+                      quote(frame.type));
+  }
+
+  Loop loop_;
+  Encoding encoding_;
+  WatchSplitter splitter_;
+  std::unique_ptr<BodyReader> body_;
+  std::string attempt_;
+  TimePoint deadline_;
+};
+
+}  // namespace
+
+Task<std::unique_ptr<WireWatch>> open_watch(RestClient client, RestRequest request,
+                                            Duration duration) {
+  std::string attempt = request.describe();
+  HttpResponse response = co_await client.open(std::move(request));
+  co_return std::make_unique<ResponseWatch>(client.loop(), std::move(response), std::move(attempt),
+                                            duration);
+}
+
+}  // namespace kubeloop::detail
