@@ -2,6 +2,7 @@ e2e_sources = files(
   'control_plane_test.cpp',
   'credentials_test.cpp',
   'main.cpp',
+  'yaml_test.cpp',
 )
 e2e_dependencies = [test_support_dep]
 # The programs that these tests find with program_path().

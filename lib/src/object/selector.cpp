@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <charconv>
 #include <kubeloop/object/selector.hpp>
 #include <ostream>
@@ -152,6 +153,27 @@ Selector select_equal_labels(const Labels& labels) {
   return Selector::from_terms(std::move(terms));
 }
 
+/// In the order of Selector::Operator.
+constexpr std::array<std::string_view, 4> expression_operators{"Exists", "DoesNotExist", "In",
+                                                               "NotIn"};
+
+Selector select_expressions(const std::vector<LabelSelectorRequirement>& expressions) {
+  std::vector<Selector::Term> terms;
+  terms.reserve(expressions.size());
+  for (const auto& expression : expressions) {
+    const auto* name = std::ranges::find(expression_operators, expression.operator_);
+    if (name == expression_operators.end()) {
+      throw InvalidArgument(fmt::format(
+          "invalid label selector: the operator {} is not In, NotIn, Exists or DoesNotExist",
+          detail::quote(expression.operator_)));
+    }
+    terms.push_back({.key = expression.key,
+                     .op = static_cast<LabelOperator>(name - expression_operators.begin()),
+                     .values = expression.values});
+  }
+  return Selector::from_terms(std::move(terms));
+}
+
 }  // namespace
 
 bool Selector::Term::matches(std::optional<std::string_view> value) const {
@@ -171,6 +193,16 @@ Selector::Selector(const std::map<std::string, std::string>& labels)
 
 Selector::Selector(std::initializer_list<std::pair<const std::string, std::string>> labels)
     : Selector(select_equal_labels(labels)) {}
+
+Selector::Selector(const LabelSelector& selector)
+    : Selector(select_equal_labels(selector.match_labels) &
+               select_expressions(selector.match_expressions)) {}
+
+Selector::Selector(const Box<LabelSelector>& selector)
+    : Selector(selector ? Selector{*selector} : nothing()) {}
+
+Selector::Selector(const std::optional<LabelSelector>& selector)
+    : Selector(selector ? Selector{*selector} : nothing()) {}
 
 Selector Selector::parse(std::string_view text) {
   return from_terms(LabelSelectorReader{text}.read());
@@ -207,6 +239,23 @@ std::string Selector::to_string() const {
     text += label_term_text(term);
   }
   return text;
+}
+
+LabelSelector Selector::to_label_selector() const {
+  LabelSelector selector;
+  for (const auto& term : terms_) {
+    if (term.op == Operator::greater || term.op == Operator::less) {
+      throw InvalidArgument(
+          fmt::format("a LabelSelector cannot compare numbers, as in {}", label_term_text(term)));
+    }
+    const bool equality = term.op == Operator::in && term.values.size() == 1;
+    if (equality && selector.match_labels.emplace(term.key, term.values.front()).second) continue;
+    selector.match_expressions.push_back(
+        {.key = term.key,
+         .operator_ = std::string{expression_operators.at(static_cast<std::size_t>(term.op))},
+         .values = term.values});
+  }
+  return selector;
 }
 
 Selector operator&(Selector left, const Selector& right) {

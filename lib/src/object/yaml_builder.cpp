@@ -48,8 +48,8 @@ YamlBuilder::YamlBuilder(std::string_view text)
 void YamlBuilder::OnDocumentStart(const YAML::Mark& mark) {
   // yaml-cpp takes whatever is left over after a value for a further document, without end if it
   // cannot even start one.
-  const auto rest = text_.substr(std::min(static_cast<std::size_t>(mark.pos), text_.size()));
-  if (!std::exchange(first_document_, false) && (mark.column != 0 || !rest.starts_with("---"))) {
+  if (!std::exchange(first_document_, false) &&
+      (mark.column != 0 || !text_from(mark).starts_with("---"))) {
     fail(mark, "this fits nothing before it; check the indentation, or start a document with ---");
   }
   anchors_.clear();
@@ -61,6 +61,16 @@ void YamlBuilder::OnDocumentEnd() {
 }
 
 void YamlBuilder::OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) {
+  // yaml-cpp makes up a null for the slips `image:nginx` and `[1,,2]`, which kubectl refuses.
+  if (!open_.empty()) {
+    const Collection& parent = open_.back();
+    if (parent.key && !parent.in_brackets && parent.key->mark.pos == mark.pos) {
+      fail(mark, "a key needs a colon and a space after it");
+    }
+    if (parent.node.value.is_array() && text_from(mark).starts_with(',')) {
+      fail(mark, "a list has a comma too many");
+    }
+  }
   add({.mark = mark}, anchor);
 }
 
@@ -90,8 +100,13 @@ void YamlBuilder::OnSequenceStart(const YAML::Mark& mark, const std::string& /*t
 }
 
 void YamlBuilder::OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/,
-                             YAML::anchor_t anchor, YAML::EmitterStyle::value /*style*/) {
+                             YAML::anchor_t anchor, YAML::EmitterStyle::value style) {
   open(mark, anchor, JsonObject{});
+  open_.back().in_brackets = style == YAML::EmitterStyle::Flow;
+}
+
+std::string_view YamlBuilder::text_from(const YAML::Mark& mark) const {
+  return text_.substr(std::min(static_cast<std::size_t>(mark.pos), text_.size()));
 }
 
 void YamlBuilder::fail(const YAML::Mark& mark, std::string_view cause) const {

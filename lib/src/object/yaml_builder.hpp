@@ -54,8 +54,10 @@ class YamlBuilder final : public YAML::EventHandler {
     /// Of a mapping: the key that awaits its value, and the keys that only a merge has set.
     std::optional<Node> key{};
     std::set<std::string> merged{};
+    bool in_brackets{};
   };
 
+  [[nodiscard]] std::string_view text_from(const YAML::Mark& mark) const;
   [[noreturn]] void fail(const YAML::Mark& mark, std::string_view cause) const;
   [[nodiscard]] Json type_scalar(const YAML::Mark& mark, std::string_view tag,
                                  const std::string& text) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <kubeloop/object/yaml.hpp>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -50,7 +51,24 @@ std::string yaml_failure_cause(const YAML::Exception& failure) {
       failure.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
     return "a quoted string above is not closed";
   }
+  if (failure.msg == YAML::ErrorMsg::MAP_VALUE) {
+    return "a colon is out of place; check the indentation, and quote a value that holds one";
+  }
+  if (failure.msg == YAML::ErrorMsg::UNKNOWN_TOKEN) {
+    return "nothing unquoted can start with this character";
+  }
   return failure.msg.substr(0, failure.msg.find(':'));
+}
+
+/// Points out what an editor does not show, on the line of `offset` or the one above it.
+std::string_view invisible_yaml_hint(std::string_view text, std::size_t offset) {
+  const auto line_start = [&](std::size_t at) { return text.substr(0, at).rfind('\n') + 1; };
+  const std::size_t start = line_start(std::max<std::size_t>(line_start(offset), 1) - 1);
+  const auto lines = '\n' + std::string{text.substr(start, text.find('\n', offset) - start)};
+  const auto has = [&](std::string_view part) { return lines.find(part) != std::string::npos; };
+  if (has("\n\t") || has(" \t")) return " (there is a tab here, and YAML indents with spaces only)";
+  if (has("\xC2\xA0")) return " (there is a no-break space here, which is not a space to YAML)";
+  return {};
 }
 
 std::vector<YamlDocument> read_yaml_stream(const std::string& text) {
@@ -64,9 +82,29 @@ std::vector<YamlDocument> read_yaml_stream(const std::string& text) {
     }
   } catch (const YAML::Exception& failure) {
     const auto offset = std::min(static_cast<std::size_t>(failure.mark.pos), text.size() - 1);
-    detail::fail_yaml_at(text, offset, yaml_failure_cause(failure));
+    detail::fail_yaml_at(text, offset,
+                         yaml_failure_cause(failure).append(invisible_yaml_hint(text, offset)));
   }
   return builder.take_documents();
+}
+
+/// The lines of repeated keys in valid JSON that starts on `line`.
+std::vector<std::size_t> find_repeated_json_keys(std::string_view json, std::size_t line) {
+  std::vector<std::size_t> lines;
+  std::vector<std::set<std::string_view>> open_objects;
+  std::string_view last_string;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    const char c = json[at];
+    if (c == '\n') ++line;
+    if (c == '{') open_objects.emplace_back();
+    if (c == '}') open_objects.pop_back();
+    if (c == ':' && !open_objects.back().insert(last_string).second) lines.push_back(line);
+    if (c != '"') continue;
+    const std::size_t start = ++at;
+    while (json[at] != '"') at += json[at] == '\\' ? 2U : 1U;
+    last_string = json.substr(start, at - start);
+  }
+  return lines;
 }
 
 std::vector<YamlDocument> read_json_stream(std::string_view text) {
@@ -78,7 +116,11 @@ std::vector<YamlDocument> read_json_stream(std::string_view text) {
         static_cast<std::size_t>(std::ranges::count(text.substr(counted, offset - counted), '\n'));
     counted = offset;
     Json value = detail::parse_next_json(text, offset);
-    if (!value.is_null()) documents.push_back({.value = std::move(value), .line = line});
+    if (value.is_null()) continue;
+    documents.push_back({.value = std::move(value),
+                         .line = line,
+                         .repeated_key_lines = find_repeated_json_keys(
+                             text.substr(counted, offset - counted), line)});
   }
   return documents;
 }

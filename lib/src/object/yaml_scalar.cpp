@@ -75,7 +75,8 @@ std::optional<Json> resolve_yaml_scalar(std::string_view text) {
   if (text.size() <= longest_word) {
     if (auto word = resolve_yaml_word(text)) return word;
   }
-  if (text.substr(0, 1).find_first_of("+-.0123456789") != 0) return std::nullopt;
+  if (text.substr(0, 1).find_first_of("+-.0123456789") != 0 || text.starts_with("._"))
+    return std::nullopt;
 
   std::string bare{text};
   std::erase(bare, '_');

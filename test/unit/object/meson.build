@@ -1,5 +1,7 @@
 unit_sources += files(
   'json_test.cpp',
+  'manifest_test.cpp',
+  'metadata_test.cpp',
   'patch_test.cpp',
   'selector_test.cpp',
   'value_test.cpp',

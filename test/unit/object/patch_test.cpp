@@ -1,8 +1,8 @@
 #include <kubeloop/object/patch.hpp>
 
 #include "object/json_diff.hpp"
-#include "random_json.hpp"
 #include "support/catch.hpp"
+#include "support/random_json.hpp"
 
 namespace kubeloop::patch_test {
 namespace {

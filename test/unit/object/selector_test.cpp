@@ -85,6 +85,31 @@ TEST_CASE("a selector matches through a lookup", "[object][selector]") {
   CHECK_FALSE(Selector{"app=web,tier"}.matches(lookup));
 }
 
+TEST_CASE("a selector converts to and from the API's struct", "[object][selector]") {
+  const LabelSelector given{
+      .match_labels = {{"a", "1"}},
+      .match_expressions = {{.key = "a", .operator_ = "In", .values = {"2"}},
+                            {.key = "b", .operator_ = "NotIn", .values = {"1", "2"}},
+                            {.key = "c", .operator_ = "Exists"},
+                            {.key = "d", .operator_ = "DoesNotExist"}}};
+  CHECK(Selector{given}.to_string() == "a=1,a=2,b notin (1,2),c,!d");
+  CHECK(Selector{given}.to_label_selector() == given);
+  CHECK(Selector{Box<LabelSelector>{}} == Selector::nothing());
+  CHECK(Selector{Box<LabelSelector>{LabelSelector{}}} == Selector::everything());
+  CHECK(Selector{Selector::nothing().to_label_selector()} == Selector::nothing());
+  CHECK_THROWS_AS(Selector{"a>1"}.to_label_selector(), InvalidArgument);
+}
+
+TEST_CASE("an invalid match expression is refused", "[object][selector]") {
+  const auto select = [](const LabelSelectorRequirement& expression) {
+    return Selector{LabelSelector{.match_expressions = {expression}}};
+  };
+  CHECK_THROWS_WITH(select({.key = "a", .operator_ = "in"}), mentions("NotIn"));
+  CHECK_THROWS_WITH(select({.key = "a", .operator_ = "In"}), mentions("at least one value"));
+  CHECK_THROWS_WITH(select({.key = "a", .operator_ = "Exists", .values = {"1"}}),
+                    mentions("no values"));
+}
+
 TEST_CASE("field selectors compare text, and an absent field is empty", "[object][selector]") {
   const auto lookup = [](std::string_view field) { return field == "spec.nodeName" ? "a" : ""; };
   for (const char* text :

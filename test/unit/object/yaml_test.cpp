@@ -1,7 +1,7 @@
 #include <kubeloop/object/yaml.hpp>
 
-#include "random_json.hpp"
 #include "support/catch.hpp"
+#include "support/random_json.hpp"
 
 namespace kubeloop::yaml_test {
 namespace {
@@ -52,6 +52,8 @@ TEST_CASE("YAML scalars are typed as kubectl types them", "[object][yaml]") {
     CAPTURE(row.first);
     CHECK(as_json("key: " + row.first) == R"({"key":)" + row.second + "}");
   }
+  CHECK(as_json("a:\nb: {c, d: }\n? e\nf: [~, g: ]") ==
+        R"({"a":null,"b":{"c":null,"d":null},"e":null,"f":[null,{"g":null}]})");
   CHECK(parse_yaml("2.0").is_int64());
   CHECK(as_json("80: a\non: b\n0x10: c") == R"({"80":"a","true":"b","16":"c"})");
 }
@@ -85,6 +87,8 @@ TEST_CASE("a repeated key counts last, and is reported if that loses a value", "
   const auto documents = parse_yaml_documents("a: 1\nb: 1\nb: 1\na: 2\n");
   CHECK(documents.at(0).value.at("a") == 2);
   CHECK(documents[0].repeated_key_lines == std::vector<std::size_t>{4});
+  const auto json = parse_yaml_documents("{\"a\":{\"a\":\"}\\\":\",\"b\":1},\n\"b\":1,\n\"a\":2}");
+  CHECK(json.at(0).repeated_key_lines == std::vector<std::size_t>{3});
 }
 
 TEST_CASE("YAML is read however it was saved", "[object][yaml]") {
@@ -126,7 +130,10 @@ TEST_CASE("a YAML error gives the place and never the content", "[object][yaml]"
       {"a: hunter2\x04 b", "control character"},
       {"  a: 1\nhunter2: 2", "line 2"},
       {", hunter2", "line 1"},
-      {"a:\n\thunter2: 1", "line 2"},
+      {"a:\n\thunter2: 1", "a tab"},
+      {"a:\u00a0hunter2\nb: 1", "no-break space"},
+      {"a: 1\ntoken:hunter2", "line 2, column 1: a key needs a colon and a space"},
+      {"a: [hunter2,,1]", "a comma too many"},
       {"{\"a\": \"hunter2\"\n\"b\": 1}", "invalid JSON at line 2"},
   };
   for (const auto& row : rows) {
@@ -186,50 +193,7 @@ TEST_CASE("strings that look like something else are quoted", "[object][yaml]") 
 }
 
 TEST_CASE("whatever is written as YAML reads back the same", "[object][yaml]") {
-  test::RandomJson random{5,
-                          {"a",
-                           "b c",
-                           " ",
-                           "\n",
-                           "\n",
-                           "\t",
-                           "\r",
-                           ":",
-                           "#",
-                           "-",
-                           "---",
-                           "...",
-                           "?",
-                           "'",
-                           "\"",
-                           "\\",
-                           "|",
-                           ">",
-                           "[",
-                           "}",
-                           ",",
-                           "&",
-                           "*",
-                           "!",
-                           "%",
-                           "<<",
-                           "0",
-                           "1",
-                           ".",
-                           "e",
-                           "_",
-                           "no",
-                           "~",
-                           "\u00e9",
-                           "\u00a0",
-                           "\xC2\x85",
-                           "\u2028",
-                           "\uFEFF",
-                           "\U0001F600",
-                           "\x7F",
-                           std::string(1, '\0'),
-                           std::string(1100, 'k')},
-                          4};
+  auto random = test::awkward_yaml_values();
   for (int round = 0; round < 1500; ++round) {
     const Json value = random.value(3);
     const auto text = write_yaml(value);

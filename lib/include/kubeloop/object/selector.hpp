@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <iosfwd>
 #include <kubeloop/base/error.hpp>
+#include <kubeloop/object/meta.hpp>
 #include <map>
 #include <optional>
 #include <string>
@@ -41,6 +42,10 @@ class Selector {
   /// Matches what has all of these labels.
   Selector(const std::map<std::string, std::string>& labels);
   Selector(std::initializer_list<std::pair<const std::string, std::string>> labels);
+  explicit Selector(const LabelSelector& selector);
+  /// An absent selector matches nothing, and an empty one everything.
+  explicit Selector(const Box<LabelSelector>& selector);
+  explicit Selector(const std::optional<LabelSelector>& selector);
 
   /// Reads terms joined by commas: `k`, `!k`, `k=v`, `k==v`, `k!=v`, `k in (a,b)`, `k notin (a,b)`,
   /// `k>1` and `k<1`.
@@ -64,6 +69,8 @@ class Selector {
   [[nodiscard]] const std::vector<Term>& terms() const { return terms_; }
   /// The same text for the same terms, however they were written.
   [[nodiscard]] std::string to_string() const;
+  /// Throws InvalidArgument for `>` and `<`, which the struct cannot say.
+  [[nodiscard]] LabelSelector to_label_selector() const;
 
   bool operator==(const Selector& other) const = default;
   /// Matches what both match.

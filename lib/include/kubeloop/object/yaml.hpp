@@ -12,7 +12,7 @@ struct YamlDocument {
   Json value{};
   /// Where the value starts, from 1.
   std::size_t line{};
-  /// The lines of keys that replaced a different, earlier value of the same key.
+  /// The lines where a key repeats. YAML that only repeats the same value is not listed.
   std::vector<std::size_t> repeated_key_lines{};
 };
 

@@ -64,4 +64,52 @@ class RandomJson {
   std::size_t most_pieces_;
 };
 
+/// Values whose strings are made of all that has a meaning in YAML.
+inline RandomJson awkward_yaml_values() {
+  return {5,
+          {"a",
+           "b c",
+           " ",
+           "\n",
+           "\n",
+           "\t",
+           "\r",
+           ":",
+           "#",
+           "-",
+           "---",
+           "...",
+           "?",
+           "'",
+           "\"",
+           "\\",
+           "|",
+           ">",
+           "[",
+           "}",
+           ",",
+           "&",
+           "*",
+           "!",
+           "%",
+           "<<",
+           "0",
+           "1",
+           ".",
+           "e",
+           "_",
+           "no",
+           "~",
+           "\u00e9",
+           "\u00a0",
+           "\xC2\x85",
+           "\u2028",
+           "\uFEFF",
+           "\U0001F600",
+           "\x7F",
+           std::string(1, '\0'),
+           std::string(1100, 'k')},
+          4};
+}
+
 }  // namespace kubeloop::test
