@@ -30,6 +30,7 @@ cpp.has_header('protozero/pbf_reader.hpp', required: true)
 subdir('codegen/api_generator')
 subdir('lib')
 subdir('runtime')
+subdir('codegen')
 if get_option('tests')
   subdir('test')
 endif

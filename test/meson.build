@@ -6,4 +6,6 @@ test_dependencies = [kubeloop_dep, catch2_dep, fmt_dep]
 subdir('source')
 subdir('support')
 subdir('unit')
+subdir('command')
+subdir('api_fixtures')
 subdir('e2e')

@@ -1,0 +1,10 @@
+// Each function adds one subcommand, which runs as its callback and reports failure by throwing.
+#pragma once
+
+#include <CLI/App.hpp>
+
+namespace kubeloop::command {
+
+void add_convert(CLI::App& app);
+
+}  // namespace kubeloop::command

@@ -1,0 +1,7 @@
+command_tests = executable('command-tests',
+  files(
+    'convert_test.cpp',
+  ),
+  dependencies: test_support_dep,
+)
+test('command', command_tests, depends: kubeloop_command, timeout: 600)
