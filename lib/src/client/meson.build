@@ -1,4 +1,12 @@
 lib_sources += files(
+  'apply_manifest.cpp',
+  'discovery.cpp',
+  'discovery_fetch.cpp',
+  'discovery_file.cpp',
+  'discovery_wire.cpp',
+  'openapi.cpp',
+  'rest_mapper.cpp',
+  'server_resources.cpp',
 )
 lib_sources += files(
   'api_error.cpp',

@@ -1,4 +1,5 @@
 unit_sources += files(
+  'discovery_test.cpp',
   'token_bucket_test.cpp',
 )
 unit_sources += files('rest_client_test.cpp', 'resource_client_test.cpp')
