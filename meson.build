@@ -31,6 +31,7 @@ subdir('codegen/api_generator')
 subdir('lib')
 subdir('runtime')
 subdir('codegen')
+subdir('samples')
 if get_option('tests')
   subdir('test')
 endif

@@ -1,12 +1,13 @@
 e2e_sources = files(
   'control_plane_test.cpp',
   'credentials_test.cpp',
+  'discovery_test.cpp',
   'main.cpp',
   'yaml_test.cpp',
 )
 e2e_dependencies = [test_support_dep]
 # The programs that these tests find with program_path().
-e2e_programs = []
+e2e_programs = [kget]
 
 e2e_tests = executable('e2e-tests', e2e_sources, dependencies: e2e_dependencies)
 test('e2e', e2e_tests, depends: e2e_programs, suite: 'control-plane', timeout: 1800, priority: 2)
