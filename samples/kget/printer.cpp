@@ -48,7 +48,7 @@ std::string with_case(std::string text, int (*convert)(int)) {
 /// One line with no control character, since whoever can write an object chooses its cells.
 std::string harmless(std::string text) {
   if (const std::size_t end = text.find_first_of("\r\n\f"); end != std::string::npos) {
-    text.replace(end, std::string::npos, "...");
+    text = text.substr(0, end) + "...";
   }
   std::ranges::replace_if(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, '?');
   return text;

@@ -55,7 +55,7 @@ struct Session {
   Client client{thread.loop(), full_cluster().config};
   Discovery discovery{client};
 
-  Discovery legacy() {
+  [[nodiscard]] Discovery legacy() const {
     const Middleware link = [](auto next) {
       return std::make_shared<PlainJsonOnly>(std::move(next));
     };
@@ -71,7 +71,7 @@ struct Session {
     arguments.insert(arguments.begin(), test::program_path("kget"));
     return test::run_process(std::move(arguments), environment());
   }
-  std::string kubectl_get(Words arguments) {
+  [[nodiscard]] std::string kubectl_get(Words arguments) const {
     arguments.insert(arguments.begin(), {"get", "--show-managed-fields"});
     return plane.kubectl(arguments);
   }

@@ -101,12 +101,12 @@ users:
 )",
                        server.url(), detail::encode_base64(authority.pem()), token, refreshes);
   }
-  std::shared_ptr<RoundTripper> open(const Loop& loop) {
+  [[nodiscard]] std::shared_ptr<RoundTripper> open(const Loop& loop) const {
     return detail::credential_links(
         loop, load_config({.kubeconfig = files / "config", .environment = Environment()}),
         log.logger(), std::make_shared<test::RecordingTransport>());
   }
-  std::shared_ptr<RoundTripper> open() { return open(thread.loop()); }
+  [[nodiscard]] std::shared_ptr<RoundTripper> open() const { return open(thread.loop()); }
   std::string send(const std::shared_ptr<RoundTripper>& chain) {
     return thread.run(test::authorization_through(*chain));
   }
