@@ -19,3 +19,5 @@ kubeloop_client_dep = declare_dependency(
   include_directories: lib_includes,
   dependencies: [boost_dep, threads_dep],
 )
+
+subdir('src/fake')

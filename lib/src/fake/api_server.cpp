@@ -1,0 +1,121 @@
+#include <deque>
+#include <exception>
+#include <kubeloop/fake/api_server.hpp>
+
+#include "fake/definition_controller.hpp"
+#include "fake/exchange.hpp"
+#include "fake/garbage_collector.hpp"
+#include "fake/namespace_controller.hpp"
+
+namespace kubeloop::fake {
+
+class ApiServer::State {
+ public:
+  State(const Loop& loop, const ApiServerOptions& options)
+      : registry(loop, options.history_limit, options.logger,
+                 [this](const detail::Revision& revision, std::string_view manager) {
+                   announce(revision, manager);
+                 }),
+        watches(loop, options),
+        collector_(registry),
+        namespaces_(registry),
+        definitions_(registry, watches) {}
+
+  /// Sets `stream` if the request opens a watch.
+  Reply answer(const HttpRequest& request, const detail::Target& target,
+               std::unique_ptr<BodyReader>& stream) {
+    const bool writing = request.method != HttpMethod::get && request.method != HttpMethod::head;
+    if (writing && observing_) {
+      throw InvalidArgument(
+          "an observer of the fake API server cannot write: note what to do, and do it after the "
+          "request has returned");
+    }
+    detail::Exchange exchange(registry, watches, request, target);
+    Reply reply = exchange.run();
+    stream = exchange.take_stream();
+    if (!writing) return reply;
+    // Garbage goes first, while the kinds of its owners are still served.
+    while (collector_.step() || definitions_.step() || namespaces_.step()) {
+    }
+    if (observer_failure_) std::rethrow_exception(std::exchange(observer_failure_, nullptr));
+    return reply;
+  }
+
+  detail::Registry registry;
+  detail::Watches watches;
+  /// A deque, so that an observer may add another.
+  std::deque<std::function<void(const StoredChange&)>> observers;
+
+ private:
+  void announce(const detail::Revision& revision, std::string_view manager) {
+    watches.deliver(revision);
+    definitions_.notice(revision);
+    collector_.notice(revision);
+    namespaces_.notice(revision);
+    if (observers.empty()) return;
+
+    const StoredChange change{
+        .resource = registry.catalog().storage_of(revision.address.collection)->api,
+        .key = revision.address.key,
+        .before = revision.before.get(),
+        .after = revision.after.get(),
+        .manager = manager};
+    observing_ = true;
+    for (std::size_t index = 0, count = observers.size(); index < count; ++index) {
+      try {
+        observers[index](change);
+      } catch (...) {
+        if (!observer_failure_) observer_failure_ = std::current_exception();
+      }
+    }
+    observing_ = false;
+  }
+
+  detail::GarbageCollector collector_;
+  detail::NamespaceController namespaces_;
+  detail::DefinitionController definitions_;
+  bool observing_ = false;
+  std::exception_ptr observer_failure_;
+};
+
+ApiServer::ApiServer(Loop loop, ApiServerOptions options) {
+  if (options.history_limit == 0) {
+    throw InvalidArgument("cannot make a fake API server: history_limit must be at least 1");
+  }
+  state_ = std::make_unique<State>(loop, options);
+}
+
+ApiServer::~ApiServer() = default;
+
+Task<HttpResponse> ApiServer::round_trip(HttpRequest request) {
+  std::unique_ptr<BodyReader> stream;
+  Reply reply = state_->answer(request, detail::Target(request), stream);
+  co_return HttpResponse{.status = reply.status,
+                         .headers = std::move(reply.headers),
+                         .body = stream ? std::move(stream) : make_body(std::move(reply.body))};
+}
+
+Reply ApiServer::handle(const HttpRequest& request) {
+  const detail::Target target(request);
+  if (target.info.verb == "watch") {
+    throw InvalidArgument("ApiServer::handle cannot answer a watch: use round_trip");
+  }
+  std::unique_ptr<BodyReader> stream;
+  return state_->answer(request, target, stream);
+}
+
+void ApiServer::compact() { state_->registry.compact(); }
+
+void ApiServer::close_watches() { state_->watches.close_all(); }
+
+void ApiServer::send_bookmarks() { state_->watches.send_bookmarks(); }
+
+std::string ApiServer::resource_version() const {
+  return std::to_string(state_->registry.store().latest());
+}
+
+void ApiServer::on_change(std::function<void(const StoredChange&)> observer) {
+  state_->observers.push_back(std::move(observer));
+}
+
+}  // namespace kubeloop::fake

@@ -1,0 +1,182 @@
+#include "fake/definition_controller.hpp"
+
+#include <algorithm>
+
+#include "fake/deletion.hpp"
+#include "fake/object_view.hpp"
+#include "fake/refusal.hpp"
+
+namespace kubeloop::fake::detail {
+namespace {
+
+bool is_established(const Stored& definition) {
+  return definition && condition_in(*definition, "Established")["status"].text() == "True";
+}
+
+/// Gives a definition those of its names that no other in its group holds.
+class NameClaim {
+ public:
+  NameClaim(const Json& definition, const std::vector<Stored>& all)
+      : wanted_(JsonView(definition)["spec"]["names"]) {
+    for (const auto& member : JsonView(definition)["status"]["acceptedNames"].members()) {
+      accepted_[member.key()] = member.value();
+    }
+    for (const Stored& other : all) {
+      if (MetadataView(*other).name() != MetadataView(definition).name() &&
+          JsonView(*other)["spec"]["group"] == JsonView(definition)["spec"]["group"]) {
+        note_taken(JsonView(*other)["status"]["acceptedNames"]);
+      }
+    }
+    claim("plural", resources_, "PluralConflict");
+    claim("singular", resources_, "SingularConflict");
+    claim("shortNames", resources_, "ShortNamesConflict");
+    claim("kind", kinds_, "KindConflict");
+    claim("listKind", kinds_, "ListKindConflict");
+    put_or_erase(accepted_, "categories", wanted_["categories"].copy());
+  }
+
+  void write(Json& definition, Time now) const {
+    section_of(definition, "status")["acceptedNames"] = accepted_;
+    const bool accepted = conflict_.empty();
+    put_condition(definition,
+                  accepted
+                      ? StatusCondition{"NamesAccepted", true, "NoConflicts", "no conflicts found"}
+                      : StatusCondition{"NamesAccepted", false, conflict_, message_},
+                  now);
+    if (condition_in(definition, "Established")["status"].text() == "True") return;
+    put_condition(definition,
+                  accepted ? StatusCondition{"Established", true, "InitialNamesAccepted",
+                                             "the initial names have been accepted"}
+                           : StatusCondition{"Established", false, "NotAccepted",
+                                             "not all names are accepted"},
+                  now);
+  }
+
+ private:
+  void note_taken(JsonView names) {
+    resources_.insert({names["plural"].text(), names["singular"].text()});
+    for (const JsonView name : names["shortNames"].items()) resources_.insert(name.text());
+    kinds_.insert({names["kind"].text(), names["listKind"].text()});
+  }
+
+  void claim(std::string_view field, const std::set<std::string_view>& taken,
+             std::string_view reason) {
+    const JsonView wanted = wanted_[field];
+    std::vector<std::string_view> names{wanted.text()};
+    for (const JsonView name : wanted.items()) names.push_back(name.text());
+    const auto clash = std::ranges::find_if(
+        names, [&](std::string_view name) { return !name.empty() && taken.contains(name); });
+    if (clash == names.end() || wanted == JsonView(accepted_.if_contains(field))) {
+      return put_or_erase(accepted_, field, wanted.copy());
+    }
+    conflict_ = reason;
+    message_ = Refusal::quoted(*clash) + " is already in use";
+  }
+
+  JsonView wanted_;
+  JsonObject accepted_;
+  std::set<std::string_view> resources_;
+  std::set<std::string_view> kinds_;
+  std::string_view conflict_;
+  std::string message_;
+};
+
+}  // namespace
+
+void DefinitionController::notice(const Revision& revision) {
+  const Store& store = registry_.store();
+  const std::string& collection = revision.address.collection;
+  if (collection != definition_collection) {
+    if (MetadataView(store.find(definition_collection, {.name = collection}).get()).deleting()) {
+      pending_.insert(collection);
+    }
+    return;
+  }
+  update_catalog(revision);
+  pending_.insert(revision.address.key.name);
+  // The names that this one gave up may be those that another is waiting for.
+  for (const Stored& other : store.list(definition_collection, "")) {
+    if (condition_in(*other, "NamesAccepted")["status"].text() == "False") {
+      pending_.emplace(MetadataView(*other).name());
+    }
+  }
+}
+
+void DefinitionController::update_catalog(const Revision& revision) {
+  const JsonView before(revision.before.get());
+  const JsonView after(revision.after.get());
+  const bool serve = is_established(revision.after);
+  if (serve == is_established(revision.before) && before["spec"] == after["spec"] &&
+      before["status"]["acceptedNames"] == after["status"]["acceptedNames"]) {
+    return;
+  }
+  Catalog& catalog = registry_.catalog();
+  const std::string& name = revision.address.key.name;
+  if (!catalog.versions_of(name).empty()) watches_.close(name);
+  if (!serve) return catalog.undefine(name);
+  catalog.define(*revision.after, revision.number);
+  for (const Served& version : catalog.versions_of(name)) {
+    for (const std::string& feature : version->kind().unmodelled()) {
+      registry_.notices().not_modelled(feature, name);
+    }
+  }
+}
+
+bool DefinitionController::step() {
+  if (pending_.empty()) return false;
+  const Address address{std::string(definition_collection),
+                        {.name = std::move(pending_.extract(pending_.begin()).value())}};
+  const Stored definition = registry_.store().find(address.collection, address.key);
+  const MetadataView metadata(definition.get());
+  if (!metadata.deleting()) {
+    if (definition) accept_names(address);
+  } else if (metadata.finalizers().holds(definition_finalizer)) {
+    finalize(address);
+  }
+  return true;
+}
+
+void DefinitionController::accept_names(const Address& address) {
+  const Store& store = registry_.store();
+  const Stored definition = store.find(address.collection, address.key);
+  if (is_established(definition) &&
+      condition_in(*definition, "NamesAccepted")["status"].text() == "True" &&
+      JsonView(*definition)["spec"]["names"] == JsonView(*definition)["status"]["acceptedNames"]) {
+    return;
+  }
+  const std::vector<Stored> all = store.list(definition_collection, "");
+  const NameClaim claim(*definition, all);
+  const Writer writer{
+      .manager = api_server_manager, .subresource = "status", .now = registry_.now()};
+  registry_.amend(address, writer, [&](Json& object) { claim.write(object, writer.now); });
+}
+
+void DefinitionController::finalize(const Address& address) {
+  const Writer writer{
+      .manager = api_server_manager, .subresource = "status", .now = registry_.now()};
+  const std::string& collection = address.key.name;
+  const bool served = !registry_.catalog().versions_of(collection).empty();
+  const std::vector<Stored> objects =
+      served ? registry_.store().list(collection, "") : std::vector<Stored>();
+  if (objects.empty()) {
+    return registry_.amend(address, writer, [&](Json& object) {
+      put_condition(object,
+                    {"Terminating", false, "InstanceDeletionCompleted", "removed all instances"},
+                    writer.now);
+      set_finalizer(section_of(object, "metadata"), definition_finalizer, false);
+    });
+  }
+  registry_.amend(address, writer, [&](Json& object) {
+    put_condition(object,
+                  {"Terminating", true, "InstanceDeletionInProgress",
+                   "CustomResource deletion is in progress"},
+                  writer.now);
+  });
+  // Each removal brings the definition back here, after the garbage collector has had its turn.
+  for (const Stored& object : objects) {
+    const MetadataView metadata(*object);
+    if (!metadata.deleting()) registry_.dispose({collection, metadata.key()}, writer.manager, "");
+  }
+}
+
+}  // namespace kubeloop::fake::detail

@@ -1,0 +1,32 @@
+fake_sources = files(
+  'api_server.cpp',
+  'catalog.cpp',
+  'definition_controller.cpp',
+  'deletion.cpp',
+  'discovery.cpp',
+  'exchange.cpp',
+  'garbage_collector.cpp',
+  'metadata_rules.cpp',
+  'namespace_controller.cpp',
+  'object_view.cpp',
+  'refusal.cpp',
+  'registry.cpp',
+  'representation.cpp',
+  'request_body.cpp',
+  'selection.cpp',
+  'served_resource.cpp',
+  'store.cpp',
+  'target.cpp',
+  'watches.cpp',
+  'write_handler.cpp',
+  'write_options.cpp',
+)
+fake_dependencies = [kubeloop_client_dep, fmt_dep]
+subdir('schema')
+subdir('kinds')
+
+fake_lib = static_library('kubeloop-fake', fake_sources,
+  include_directories: lib_private_includes,
+  dependencies: fake_dependencies,
+)
+kubeloop_fake_dep = declare_dependency(link_with: fake_lib, dependencies: kubeloop_client_dep)

@@ -1,0 +1,210 @@
+#include "fake/metadata_rules.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/ascii.hpp"
+#include "fake/object_view.hpp"
+#include "fake/refusal.hpp"
+#include "object/names.hpp"
+
+namespace kubeloop::fake::detail {
+namespace {
+
+std::optional<std::string> object_name_problem(NameRule rule, std::string_view name) {
+  if (rule == NameRule::dns_subdomain) return kubeloop::detail::dns_subdomain_problem(name);
+  if (rule == NameRule::dns_label) return kubeloop::detail::dns_label_problem(name);
+  if (rule == NameRule::dns_1035_label) return kubeloop::detail::dns_1035_label_problem(name);
+  if (name == "." || name == "..") return fmt::format("may not be '{}'", name);
+  const std::size_t reserved = name.find_first_of("/%");
+  if (reserved == std::string_view::npos) return std::nullopt;
+  return fmt::format("may not contain '{}'", name[reserved]);
+}
+
+bool is_bare_finalizer(std::string_view name) {
+  return name.find('/') == std::string_view::npos && name != "kubernetes" && name != "orphan" &&
+         name != "foregroundDeletion";
+}
+
+bool allows_bare_finalizers(const Kind& kind) {
+  const std::string& group = kind.resource().group;
+  return kind.is_custom() || group == "coordination.k8s.io" || group == "apiextensions.k8s.io" ||
+         group == "apiregistration.k8s.io" || group == "admissionregistration.k8s.io";
+}
+
+class MetadataCheck {
+ public:
+  MetadataCheck(const Kind& kind, const Json& object) : kind_(kind), metadata_(object) {}
+
+  Causes run(const Json* live) && {
+    names();
+    labels();
+    annotations();
+    owners();
+    finalizers();
+    if (live != nullptr) changes(MetadataView(live));
+    return std::move(causes_);
+  }
+
+ private:
+  void report(std::string field, std::string_view value,
+              const std::optional<std::string>& problem) {
+    if (problem) causes_.push_back(Cause::invalid(std::move(field), Json(value), *problem));
+  }
+
+  void names() {
+    if (const std::string_view prefix = metadata_["generateName"].text(); !prefix.empty()) {
+      std::string completed(prefix);
+      if (completed.size() > 1 && completed.back() == '-') completed.back() = 'a';
+      report("metadata.generateName", prefix, object_name_problem(kind_.name_rule(), completed));
+    }
+    const std::string_view name = metadata_.name();
+    if (name.empty()) {
+      causes_.push_back(Cause::required("metadata.name", "name or generateName is required"));
+    } else {
+      report("metadata.name", name, object_name_problem(kind_.name_rule(), name));
+    }
+  }
+
+  void labels() {
+    for (const auto& label : metadata_["labels"].members()) {
+      const std::string_view value = JsonView(label.value()).text();
+      report("metadata.labels", label.key(), kubeloop::detail::label_key_problem(label.key()));
+      report("metadata.labels", value, kubeloop::detail::label_value_problem(value));
+    }
+  }
+
+  void annotations() {
+    constexpr std::size_t most_bytes = std::size_t{256} << 10U;
+    std::size_t bytes = 0;
+    for (const auto& annotation : metadata_["annotations"].members()) {
+      const std::string_view key = annotation.key();
+      report("metadata.annotations", key,
+             kubeloop::detail::label_key_problem(kubeloop::detail::to_lower(key)));
+      bytes += key.size() + JsonView(annotation.value()).text().size();
+    }
+    if (bytes > most_bytes) causes_.push_back(Cause::too_long("metadata.annotations", most_bytes));
+  }
+
+  void owner_fields(const Json& reference) {
+    const JsonView owner(reference);
+    const std::string_view api_version = owner["apiVersion"].text();
+    if (api_version.empty() || api_version.ends_with('/') ||
+        std::ranges::count(api_version, '/') > 1) {
+      report("metadata.ownerReferences.apiVersion", api_version, "version must not be empty");
+    }
+    for (const std::string_view field : {"kind", "name", "uid"}) {
+      if (!owner[field].text().empty()) continue;
+      report(fmt::format("metadata.ownerReferences.{}", field), "", "must not be empty");
+    }
+    if (api_version == "v1" && owner["kind"].text() == "Event") {
+      causes_.push_back(Cause::invalid("metadata.ownerReferences", reference,
+                                       "/v1, Kind=Event is disallowed from being an owner"));
+    }
+  }
+
+  void owners() {
+    std::string controller;
+    for (const Json& reference : metadata_.owners()) {
+      owner_fields(reference);
+      const JsonView owner(reference);
+      if (!owner["controller"].is_true()) continue;
+      std::string named = fmt::format("{}/{}", owner["kind"].text(), owner["name"].text());
+      if (controller.empty()) {
+        controller = std::move(named);
+        continue;
+      }
+      causes_.push_back(
+          Cause::invalid("metadata.ownerReferences", metadata_["ownerReferences"].copy(),
+                         fmt::format("Only one reference can have Controller set to true. Found "
+                                     "\"true\" in references for {} and {}",
+                                     controller, named)));
+    }
+  }
+
+  void finalizers() {
+    const JsonView all = metadata_.finalizers();
+    std::size_t index = 0;
+    for (const JsonView finalizer : all.items()) {
+      const std::string_view name = finalizer.text();
+      report("metadata.finalizers", name, kubeloop::detail::label_key_problem(name));
+      if (is_bare_finalizer(name) && !allows_bare_finalizers(kind_)) {
+        report(fmt::format("metadata.finalizers[{}]", index), name,
+               "name is neither a standard finalizer name nor is it fully qualified");
+      }
+      ++index;
+    }
+    if (all.holds("orphan") && all.holds("foregroundDeletion")) {
+      causes_.push_back(
+          Cause::invalid("metadata.finalizers", all.copy(),
+                         "finalizer orphan and foregroundDeletion cannot be both set"));
+    }
+  }
+
+  void changes(const MetadataView& live) {
+    std::vector<std::string> added;
+    for (const JsonView finalizer : metadata_.finalizers().items()) {
+      if (live.deleting() && !live.finalizers().holds(finalizer.text())) {
+        added.push_back(Refusal::quoted(finalizer.text()));
+      }
+    }
+    if (!added.empty()) {
+      std::ranges::sort(added);
+      causes_.push_back(
+          Cause::forbidden("metadata.finalizers",
+                           fmt::format("no new finalizers can be added if the object is being "
+                                       "deleted, found new finalizers []string{{{}}}",
+                                       fmt::join(added, ", "))));
+    }
+    for (const std::string_view field :
+         {"uid", "deletionTimestamp", "deletionGracePeriodSeconds"}) {
+      if (metadata_[field] == live[field]) continue;
+      causes_.push_back(Cause::invalid(fmt::format("metadata.{}", field), metadata_[field].copy(),
+                                       "field is immutable"));
+    }
+  }
+
+  const Kind& kind_;
+  MetadataView metadata_;
+  Causes causes_;
+};
+
+}  // namespace
+
+Causes validate_object_metadata(const Kind& kind, const Json* live, const Json& object) {
+  return MetadataCheck(kind, object).run(live);
+}
+
+void tidy_object_metadata(const Kind& kind, const Json* live, Json& object,
+                          std::vector<std::string>& warnings) {
+  const MetadataView metadata(object);
+  for (const JsonView finalizer : metadata.finalizers().items()) {
+    if (kind.is_custom() && is_bare_finalizer(finalizer.text()) &&
+        !MetadataView(live).finalizers().holds(finalizer.text())) {
+      warnings.push_back(
+          fmt::format("metadata.finalizers: {}: prefer a domain-qualified finalizer name to avoid "
+                      "accidental conflicts with other finalizer writers",
+                      Refusal::quoted(finalizer.text())));
+    }
+  }
+  if (metadata.owners().size() < 2) return;
+
+  JsonArray distinct;
+  std::vector<std::string_view> repeated;
+  for (const Json& owner : metadata.owners()) {
+    if (std::ranges::find(distinct, owner) == distinct.end()) {
+      distinct.push_back(owner);
+    } else {
+      repeated.push_back(JsonView(owner)["uid"].text());
+    }
+  }
+  if (repeated.empty()) return;
+  warnings.push_back(
+      fmt::format(".metadata.ownerReferences contains duplicate entries; API server dedups owner "
+                  "references; duplicate UID(s) observed: {}",
+                  fmt::join(repeated, ", ")));
+  section_of(object, "metadata")["ownerReferences"] = std::move(distinct);
+}
+
+}  // namespace kubeloop::fake::detail

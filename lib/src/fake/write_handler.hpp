@@ -1,0 +1,62 @@
+#pragma once
+
+#include "fake/registry.hpp"
+#include "fake/representation.hpp"
+#include "fake/request_body.hpp"
+#include "fake/write_options.hpp"
+
+namespace kubeloop::fake::detail {
+
+/// What a request has come to, before it is encoded. One of the three bodies is set.
+struct Outcome {
+  int code = 200;
+  Stored object{};
+  /// The object is the autoscaling/v1 Scale of the resource.
+  bool is_scale = false;
+  std::optional<Listing> list{};
+  Json status{};
+};
+
+/// The Kind of autoscaling/v1 Scale.
+const Kind& scale_kind();
+
+/// Carries out one POST, PUT, PATCH or DELETE for a resource that allows it.
+class WriteHandler {
+ public:
+  /// Both throw Rejection.
+  WriteHandler(Registry& registry, const HttpRequest& http, const Target& target,
+               const ServedResource& resource, std::vector<std::string>& warnings);
+  Outcome run();
+
+ private:
+  Outcome create();
+  Outcome update();
+  Outcome patch();
+  Outcome apply();
+  Outcome remove();
+  Outcome remove_collection();
+  Outcome bind();
+  Outcome evict();
+
+  /// The body of a POST or a PUT, as a server would hold it.
+  Json decoded_body(const Kind& kind);
+  /// `live` after the patch in the body, as a server would hold it.
+  Json patched(const Kind& kind, const Json& live);
+  /// Why a strict request fails, or else "" and perhaps warnings.
+  std::string judge_fields(const std::vector<std::string>& unknown,
+                           std::vector<std::string> repeats);
+  void check_uid(const Json& live, const Json& object) const;
+  Outcome store_new(Json object);
+  Outcome store_update(const Json& live, Json object);
+
+  [[nodiscard]] bool scaling() const { return target_.info.subresource == "scale"; }
+
+  Registry& registry_;
+  const HttpRequest& http_;
+  const Target& target_;
+  const Kind& kind_;
+  WriteOptions options_;
+  WriteRequest request_;
+};
+
+}  // namespace kubeloop::fake::detail

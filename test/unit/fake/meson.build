@@ -1,0 +1,1 @@
+unit_dependencies += kubeloop_fake_dep
