@@ -9,7 +9,6 @@
 #include <boost/asio/buffer.hpp>
 #include <boost/asio/error.hpp>
 #include <boost/beast/core/buffer_traits.hpp>
-#include <boost/beast/core/buffers_prefix.hpp>
 #include <boost/beast/core/role.hpp>
 
 #include "http/byte_stream.hpp"
@@ -27,7 +26,7 @@ class BeastStream {
       : loop_(std::move(loop)), stream_(std::move(stream)), on_input_(std::move(on_input)) {}
 
   [[nodiscard]] Executor get_executor() const noexcept { return loop_.executor(); }
-  /// Why an operation failed with `connection_aborted`.
+  /// Why a read failed with `connection_aborted`, or why a write was lost.
   [[nodiscard]] const std::optional<TransportError>& failure() const { return failure_; }
   void close() { stream_->close(); }
 
@@ -47,8 +46,7 @@ class BeastStream {
   void async_write_some(const Buffers& buffers, Handler&& handler) {
     outgoing_.resize(std::min(boost::beast::buffer_bytes(buffers), std::size_t{16} << 10U));
     boost::asio::buffer_copy(boost::asio::buffer(outgoing_), buffers);
-    transfer([this] { return outgoing_.empty() ? Transfer{} : stream_->write_some(outgoing_); },
-             erased(std::forward<Handler>(handler)));
+    transfer([this] { return write(); }, erased(std::forward<Handler>(handler)));
   }
 
   template <class Handler>
@@ -77,6 +75,17 @@ class BeastStream {
     if (outcome.bytes > 0) on_input_();
     at_end_ = outcome.bytes == 0 && !outcome.blocked_until;
     return outcome;
+  }
+
+  /// Beast stops reading once a write has failed, though the peer's last messages may be waiting.
+  /// So it is not told.
+  Transfer write() {
+    try {
+      if (!outgoing_.empty()) return stream_->write_some(outgoing_);
+    } catch (const TransportError& reason) {
+      if (!failure_) failure_ = reason;
+    }
+    return {.bytes = outgoing_.size()};
   }
 
   void transfer(const std::function<Transfer()>& attempt, const Completion& done) {

@@ -185,7 +185,7 @@ class BeastWebSocket final : public WebSocket {
     state_->outgoing = std::move(message);
     state_->stream.async_write(boost::asio::buffer(state_->outgoing), operation.handler());
     co_await operation.wait();
-    if (operation.error()) fail(operation.error());
+    if (operation.error() || state_->stream.next_layer().failure()) fail(operation.error());
   }
 
   Task<> close() override {

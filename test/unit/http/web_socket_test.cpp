@@ -99,6 +99,16 @@ TEST_CASE("an orderly close ends the reads, and a cut connection fails them", "[
   CHECK_THROWS_AS(rig.sockets.run(cut.socket->read()), TransportError);
 }
 
+TEST_CASE("a peer's last message can be read after a write to it has failed", "[http]") {
+  Rig rig(GENERATE(Protocol::plain, Protocol::http1));
+  serve_socket(rig, say_and_leave);
+  const HttpResponse response = open_socket(rig);
+  rig.sockets.run_ready();
+  rig.stop_server();
+  CHECK_THROWS_AS(rig.sockets.run(response.socket->write(patterned(8 * mebibyte))), TransportError);
+  CHECK(rig.sockets.run(response.socket->read()) == "goodbye");
+}
+
 TEST_CASE("closing ends a read that waits, and so does cancelling it", "[http]") {
   Rig rig(Protocol::http1);
   rig.options.proxy_url = rig.proxy.url();

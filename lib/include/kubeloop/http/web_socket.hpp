@@ -11,7 +11,8 @@ namespace kubeloop {
 ///
 /// One `read` may overlap with any number of `write`s. While a read waits, pings are answered and
 /// a silent peer is pinged, so that a dead one is noticed. Failures are TransportErrors. After a
-/// failed or cancelled call the connection is gone.
+/// failed or cancelled call the connection is gone, but what had arrived before a write failed can
+/// still be read.
 class WebSocket {
  public:
   virtual ~WebSocket() = default;
