@@ -1,0 +1,65 @@
+#pragma once
+
+#include <kubeloop/cache/cache_entry.hpp>
+
+namespace kubeloop {
+
+enum class DeltaType : std::uint8_t {
+  added,
+  updated,
+  deleted,
+  /// The object is in a complete list. It may be new, changed or the same.
+  replaced,
+  /// Nothing happened to the object: a resync repeats it.
+  sync,
+};
+
+namespace detail {
+
+struct RawDelta {
+  DeltaType type{};
+  EntryRef entry{};
+  bool tombstone = false;
+};
+
+struct RawDeltas {
+  std::vector<RawDelta> deltas{};
+  std::string resource_version{};
+  bool complete_list = false;
+};
+
+}  // namespace detail
+
+/// News of one object.
+template <Object T>
+class Delta {
+ public:
+  explicit Delta(detail::RawDelta raw) : raw_(std::move(raw)) {}
+
+  [[nodiscard]] DeltaType type() const { return raw_.type; }
+  [[nodiscard]] const ObjectKey& key() const { return entry().key(); }
+  [[nodiscard]] const CacheEntry& entry() const { return *raw_.entry; }
+  /// Never null. Throws DecodeError.
+  [[nodiscard]] Ref<T> object() const { return detail::object_in<T>(raw_.entry.get()); }
+  /// A delete that no watch saw, so `object` may not be the final state.
+  [[nodiscard]] bool is_tombstone() const { return raw_.tombstone; }
+
+  /// For the library's own use.
+  [[nodiscard]] const detail::RawDelta& detail_raw() const { return raw_; }
+
+ private:
+  detail::RawDelta raw_;
+};
+
+/// Deltas that belong together: one for a watch event, none for a bookmark, and many for a list or
+/// a resync.
+template <Object T>
+struct DeltaBatch {
+  std::vector<Delta<T>> deltas{};
+  /// How far a store has got once it holds them all. Empty for a resync.
+  std::string resource_version{};
+  /// They come from a list: tombstones first, then every object that exists.
+  bool complete_list = false;
+};
+
+}  // namespace kubeloop

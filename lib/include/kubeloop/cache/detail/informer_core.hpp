@@ -1,0 +1,53 @@
+#pragma once
+
+#include <kubeloop/cache/detail/entry_store.hpp>
+#include <kubeloop/cache/informer_options.hpp>
+#include <kubeloop/client/detail/resource_access.hpp>
+
+namespace kubeloop::detail {
+
+/// An Informer without its type. Hold it by shared_ptr; its tasks keep it alive. Use it on its
+/// client's loop, but for what is marked as safe from any thread.
+class InformerCore : public std::enable_shared_from_this<InformerCore> {
+ public:
+  using Handler = std::function<void(const RawChange&)>;
+
+  InformerCore(ResourceAccess access, InformerOptions options);
+  InformerCore(const InformerCore&) = delete;
+  InformerCore& operator=(const InformerCore&) = delete;
+  ~InformerCore();
+
+  /// Until it is cancelled. Call it once.
+  Task<> run();
+  /// Before it returns, the handler has had an initial add for all that is stored.
+  HandlerRegistration add_handler(Handler handler);
+  /// Shortens the resync period to this, if it is longer. Zero changes nothing.
+  void resync_at_least_every(Duration period);
+
+  Task<> wait_for_sync();
+  /// Returns after the next change to the store or to its resourceVersion.
+  Task<> wait_for_progress();
+  /// A watch is open, and all that it delivered is stored and handled.
+  [[nodiscard]] bool is_current() const;
+
+  // Safe from any thread:
+  [[nodiscard]] const ResourceAccess& access() const;
+  [[nodiscard]] const InformerOptions& options() const;
+  /// As in `pods in "web" with labels "app=blog"`.
+  [[nodiscard]] std::string describe() const;
+  [[nodiscard]] const std::shared_ptr<EntryStore>& store() const;
+  [[nodiscard]] EntryRef find_entry(const ObjectKey& key) const { return store()->find(key); }
+  /// The last that was applied to the store, bookmarks included.
+  [[nodiscard]] std::string resource_version() const { return store()->resource_version(); }
+  /// The first list is stored and handled. It never goes back to false.
+  [[nodiscard]] bool has_synced() const;
+  /// Empty unless it is failing now.
+  [[nodiscard]] std::optional<WatchFailure> last_error() const;
+  [[nodiscard]] std::uint64_t decode_failures() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace kubeloop::detail

@@ -1,0 +1,48 @@
+// What informers and reflectors are told, and what they report.
+#pragma once
+
+#include <exception>
+#include <kubeloop/base/duration.hpp>
+#include <kubeloop/object/selector.hpp>
+
+namespace kubeloop {
+
+/// How a reflector gets the objects that exist already.
+struct ListingOptions {
+  /// Asks for them as the start of the watch, which spares the server's memory. If the server
+  /// refuses, they are listed.
+  bool watch_list = true;
+  /// If a watch-list sends neither a further object nor its end for this long, they are listed,
+  /// then and from then on.
+  Duration watch_list_patience = std::chrono::seconds(10);
+  /// Objects in each request of a list; 0 asks for all at once.
+  std::int64_t page_size = 500;
+  /// Lets the server answer the first list from its own cache, however old. That is cheaper for it,
+  /// but a restarted program may then see a state from before its own last writes.
+  bool allow_stale_start = false;
+};
+
+struct ReflectorOptions {
+  Selector labels{};
+  FieldSelector fields{};
+  ListingOptions listing{};
+};
+
+struct InformerOptions {
+  Selector labels{};
+  FieldSelector fields{};
+  /// How often handlers get every cached object again, as an update that `is_resync()`. No server
+  /// is asked. Zero means never; otherwise at least a second.
+  Duration resync{};
+  ListingOptions listing{};
+};
+
+/// Why a list or a watch failed. It is being tried again.
+struct WatchFailure {
+  std::string message{};
+  /// The HTTP status with which the server refused, or 0.
+  int code = 0;
+  std::exception_ptr error{};
+};
+
+}  // namespace kubeloop

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <kubeloop/cache/delta_fifo.hpp>
+#include <kubeloop/cache/informer_options.hpp>
+#include <kubeloop/client/resource_client.hpp>
+
+namespace kubeloop {
+
+namespace detail {
+
+/// A Reflector without its type. Hold it by shared_ptr.
+class ReflectorCore : public std::enable_shared_from_this<ReflectorCore> {
+ public:
+  ReflectorCore(ResourceAccess access, std::shared_ptr<DeltaQueue> queue, ReflectorOptions options);
+  ReflectorCore(const ReflectorCore&) = delete;
+  ReflectorCore& operator=(const ReflectorCore&) = delete;
+  ~ReflectorCore();
+
+  Task<> run();
+  /// A watch is open, and past its initial events.
+  [[nodiscard]] bool is_watching() const;
+  [[nodiscard]] std::optional<WatchFailure> last_error() const;
+  [[nodiscard]] std::uint64_t decode_failures() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace detail
+
+/// Lists a kind and then follows it into a DeltaFifo, across broken connections, expired versions
+/// and restarts of the server. It runs on its client's loop. Copies are the same reflector.
+template <Object T>
+class Reflector {
+ public:
+  Reflector(const ResourceClient<T>& client, const DeltaFifo<T>& fifo,
+            ReflectorOptions options = {})
+      : core_(std::make_shared<detail::ReflectorCore>(client.detail_access(), fifo.detail_queue(),
+                                                      std::move(options))) {}
+
+  /// Runs until it is cancelled: every failure is logged and retried. Call it once.
+  Task<> run() const { return core_->run(); }
+  /// Empty unless it is failing now. Safe from any thread.
+  [[nodiscard]] std::optional<WatchFailure> last_error() const { return core_->last_error(); }
+
+ private:
+  std::shared_ptr<detail::ReflectorCore> core_;
+};
+
+}  // namespace kubeloop
