@@ -1,0 +1,175 @@
+#include <atomic>
+#include <kubeloop/cache/detail/informer_core.hpp>
+#include <kubeloop/cache/reflector.hpp>
+#include <kubeloop/loop/task_group.hpp>
+
+#include "cache/log_budget.hpp"
+#include "cache/view_name.hpp"
+
+namespace kubeloop::detail {
+namespace {
+
+constexpr std::size_t informer_queue_capacity = 1000;
+
+}  // namespace
+
+class InformerCore::State {
+ public:
+  using Owner = std::shared_ptr<InformerCore>;
+
+  State(ResourceAccess source, InformerOptions given)
+      : access(std::move(source)),
+        options(std::move(given)),
+        name(view_name(access, options.labels, options.fields)),
+        store(std::make_shared<EntryStore>(access.resource(), access.client().options().log)),
+        queue(std::make_shared<DeltaQueue>(store, informer_queue_capacity)),
+        reflector(std::make_shared<ReflectorCore>(
+            access, queue,
+            ReflectorOptions{
+                .labels = options.labels, .fields = options.fields, .listing = options.listing})) {
+    resync_at_least_every(options.resync);
+  }
+
+  Task<> run(Owner /*keep_alive*/) {
+    if (std::exchange(started_, true)) {
+      throw InvalidArgument("the informer of " + name +
+                            " was already run. SharedInformers runs its informers itself.");
+    }
+    co_await run_all(reflector->run(), consume(), resync());
+  }
+
+  HandlerRegistration add_handler(Handler function) {
+    if (!function) throw InvalidArgument("an empty handler was given to the informer of " + name);
+    const auto handler = std::make_shared<Handler>(std::move(function));
+    std::erase_if(handlers_, [](const auto& other) { return other.expired(); });
+    handlers_.push_back(handler);
+    for (EntryRef& entry : store->entries()) {
+      call(*handler, {.type = ChangeType::added, .after = std::move(entry), .initial = true});
+    }
+    return HandlerRegistration(handler);
+  }
+
+  void resync_at_least_every(Duration period) {
+    if (period == Duration()) return;
+    if (period < std::chrono::seconds(1)) {
+      throw InvalidArgument("the resync period of " + name +
+                            " must be at least a second, or zero for none");
+    }
+    if (period >= resync_period_) return;
+    resync_period_ = period;
+    period_changed_.notify_all();
+  }
+
+  Task<> wait_for_sync(Owner /*keep_alive*/) {
+    while (!synced) co_await just_synced_.wait();
+  }
+
+  Task<> wait_for_progress(Owner /*keep_alive*/) { co_await progressed_.wait(); }
+
+  [[nodiscard]] bool is_current() const {
+    return synced && reflector->is_watching() && queue->size() == 0 && !handling_;
+  }
+
+  const ResourceAccess access;
+  const InformerOptions options;
+  const std::string name;
+  const std::shared_ptr<EntryStore> store;
+  const std::shared_ptr<DeltaQueue> queue;
+  const std::shared_ptr<ReflectorCore> reflector;
+  std::atomic<bool> synced = false;
+
+ private:
+  Task<> consume() {
+    while (true) {
+      bool listed = false;
+      std::vector<RawChange> changes;
+      {
+        const RawDeltas batch = co_await queue->pop();
+        listed = batch.complete_list;
+        changes = store->apply(batch);
+      }
+      progressed_.notify_all();
+      handling_ = true;
+      co_await hand_out(std::move(changes));
+      handling_ = false;
+      if (listed && !synced.exchange(true)) just_synced_.notify_all();
+      if (queue->size() > 0) co_await yield();
+    }
+  }
+
+  Task<> hand_out(std::vector<RawChange> changes) {
+    // A handler that is added meanwhile starts from the store, which holds these changes already.
+    const std::vector<std::weak_ptr<Handler>> audience = handlers_;
+    if (audience.empty()) co_return;
+    for (RawChange& change : changes) {
+      if (&change != &changes.front()) co_await yield();
+      for (const std::weak_ptr<Handler>& member : audience) {
+        if (const auto handler = member.lock()) call(*handler, change);
+      }
+      change = {};
+    }
+  }
+
+  void call(const Handler& handler, const RawChange& change) {
+    try {
+      handler(change);
+    } catch (const std::exception& error) {
+      log_handler_failure(change, error.what());
+    } catch (...) {
+      log_handler_failure(change, "it threw something that is not a std::exception");
+    }
+  }
+
+  void log_handler_failure(const RawChange& change, std::string_view reason) {
+    access.client().options().log.log(handler_failures_.spend() ? LogLevel::error : LogLevel::debug,
+                                      "an informer's handler failed",
+                                      {{"cache", name},
+                                       {"object", change.entry().key().to_string()},
+                                       {"error", reason},
+                                       {"failures", handler_failures_.count()}});
+  }
+
+  Task<> resync() {
+    while (!synced) co_await just_synced_.wait();
+    const Loop& loop = access.client().loop();
+    while (true) {
+      const bool changed = co_await period_changed_.wait_until(loop.after(resync_period_));
+      if (!changed) queue->resync();
+    }
+  }
+
+  bool started_ = false;
+  bool handling_ = false;
+  Duration resync_period_ = forever;
+  /// Their registrations own them.
+  std::vector<std::weak_ptr<Handler>> handlers_;
+  LogBudget handler_failures_;
+  Signal just_synced_;
+  Signal progressed_;
+  Signal period_changed_;
+};
+
+InformerCore::InformerCore(ResourceAccess access, InformerOptions options)
+    : state_(std::make_unique<State>(std::move(access), std::move(options))) {}
+
+InformerCore::~InformerCore() = default;
+
+Task<> InformerCore::run() { return state_->run(shared_from_this()); }
+HandlerRegistration InformerCore::add_handler(Handler handler) {
+  return state_->add_handler(std::move(handler));
+}
+void InformerCore::resync_at_least_every(Duration period) { state_->resync_at_least_every(period); }
+Task<> InformerCore::wait_for_sync() { return state_->wait_for_sync(shared_from_this()); }
+Task<> InformerCore::wait_for_progress() { return state_->wait_for_progress(shared_from_this()); }
+bool InformerCore::is_current() const { return state_->is_current(); }
+const ResourceAccess& InformerCore::access() const { return state_->access; }
+const InformerOptions& InformerCore::options() const { return state_->options; }
+std::string InformerCore::describe() const { return state_->name; }
+const std::shared_ptr<EntryStore>& InformerCore::store() const { return state_->store; }
+bool InformerCore::has_synced() const { return state_->synced; }
+std::optional<WatchFailure> InformerCore::last_error() const {
+  return state_->reflector->last_error();
+}
+std::uint64_t InformerCore::decode_failures() const { return state_->reflector->decode_failures(); }
+
+}  // namespace kubeloop::detail

@@ -1,0 +1,89 @@
+#include "cache/watch_plan.hpp"
+
+#include <algorithm>
+
+namespace kubeloop::detail {
+namespace {
+
+constexpr Duration first_watch_backoff = std::chrono::milliseconds(800);
+constexpr Duration longest_watch_backoff = std::chrono::seconds(30);
+/// A watch that ends sooner, with nothing to show, did not work.
+constexpr Duration shortest_useful_watch = std::chrono::seconds(1);
+/// After a watch this long, earlier failures are forgotten however it ends.
+constexpr Duration healthy_watch = std::chrono::minutes(1);
+
+}  // namespace
+
+WatchPlan::WatchPlan(const ListingOptions& options)
+    : use_watch_list_(options.watch_list),
+      allow_stale_(options.allow_stale_start),
+      step_(start_over({})) {}
+
+void WatchPlan::listed(std::string resource_version) {
+  last_seen_ = std::move(resource_version);
+  listed_ = true;
+  allow_stale_ = false;
+}
+
+void WatchPlan::saw(std::string_view resource_version) {
+  if (resource_version.empty() || resource_version == last_seen_) return;
+  last_seen_ = resource_version;
+  progressed_ = true;
+}
+
+WatchPlan::Verdict WatchPlan::ended(Ending ending, Duration streamed) {
+  Verdict verdict;
+  if (step_.action == Action::list && listed_) {
+    verdict.next = {.action = Action::watch, .resource_version = last_seen_};
+  } else if (step_.action == Action::watch || listed_) {
+    verdict = after_watching(ending, streamed);
+  } else {
+    verdict = after_listing(ending);
+  }
+  step_ = verdict.next;
+  listed_ = progressed_ = false;
+  return verdict;
+}
+
+WatchPlan::Verdict WatchPlan::after_listing(Ending ending) {
+  if ((ending == Ending::expired || ending == Ending::too_new) && !step_.resource_version.empty()) {
+    last_seen_.clear();
+    allow_stale_ = false;
+    return {.next = {.action = step_.action}};
+  }
+  if (ending == Ending::stalled) use_watch_list_ = false;
+  if (step_.action == Action::watch_list && ending != Ending::unavailable) {
+    return {.next = list_step({})};
+  }
+  return {.next = start_over(back_off()), .is_failure = true};
+}
+
+WatchPlan::Verdict WatchPlan::after_watching(Ending ending, Duration streamed) {
+  const bool worked =
+      ending == Ending::finished && (progressed_ || streamed >= shortest_useful_watch);
+  if (worked || streamed >= healthy_watch) backoff_ = {};
+  if (worked) return {.next = {.action = Action::watch, .resource_version = last_seen_}};
+  if (ending == Ending::finished || ending == Ending::unavailable) {
+    return {.next = {.action = Action::watch, .resource_version = last_seen_, .wait = back_off()},
+            .is_failure = true};
+  }
+  if (ending == Ending::too_new) last_seen_.clear();
+  return {.next = start_over(back_off()), .is_failure = ending == Ending::failed};
+}
+
+WatchPlan::Step WatchPlan::start_over(Duration wait) const {
+  if (!use_watch_list_) return list_step(wait);
+  return {.action = Action::watch_list, .resource_version = last_seen_, .wait = wait};
+}
+
+WatchPlan::Step WatchPlan::list_step(Duration wait) const {
+  return {
+      .action = Action::list, .resource_version = allow_stale_ ? "0" : last_seen_, .wait = wait};
+}
+
+Duration WatchPlan::back_off() {
+  backoff_ = std::clamp(backoff_ * 2, first_watch_backoff, longest_watch_backoff);
+  return backoff_;
+}
+
+}  // namespace kubeloop::detail
