@@ -1,0 +1,4 @@
+runtime_sources += files(
+  'event_correlator.cpp',
+  'event_recorder.cpp',
+)
