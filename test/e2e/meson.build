@@ -4,6 +4,7 @@ e2e_sources = files(
   'discovery_test.cpp',
   'main.cpp',
   'yaml_test.cpp',
+  'pod_streams_test.cpp',
   'transport_test.cpp',
 )
 e2e_dependencies = [test_support_dep]

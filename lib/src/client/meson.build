@@ -20,3 +20,4 @@ lib_sources += files(
   'wire.cpp',
   'wire_watch.cpp',
 )
+lib_sources += files('pod_channels.cpp', 'pod_exec.cpp', 'pod_logs.cpp', 'port_forward.cpp')

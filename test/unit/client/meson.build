@@ -3,3 +3,4 @@ unit_sources += files(
   'token_bucket_test.cpp',
 )
 unit_sources += files('rest_client_test.cpp', 'resource_client_test.cpp')
+unit_sources += files('pod_streams_test.cpp')
