@@ -23,6 +23,7 @@ fmt_dep = dependency('fmt', include_type: 'system')
 spdlog_dep = dependency('spdlog', include_type: 'system')
 openssl_dep = dependency('openssl', include_type: 'system')
 yaml_dep = dependency('yaml-cpp', include_type: 'system')
+re2_dep = dependency('re2', include_type: 'system')
 cli11_dep = dependency('CLI11', include_type: 'system', fallback: ['cli11', 'CLI11_dep'],
   default_options: ['werror=false'])
 cpp.has_header('protozero/pbf_reader.hpp', required: true)

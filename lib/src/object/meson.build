@@ -2,6 +2,7 @@ lib_sources += files(
   'conditions.cpp',
   'duration_text.cpp',
   'field_selector.cpp',
+  'field_set.cpp',
   'finalizers.cpp',
   'int_or_string.cpp',
   'json_diff.cpp',

@@ -22,6 +22,7 @@
 namespace kubeloop::fake::detail {
 
 class ServiceAllocator;
+struct FieldManager;
 struct KindRules;
 struct Schema;
 
@@ -104,10 +105,16 @@ class Kind {
   };
 
   Kind() = default;
+  [[nodiscard]] FieldManager field_manager(const Writer& writer) const;
+  void keep_unreachable(const Json& live, Json& object, std::string_view subresource) const;
+  void count_generation(const Json* live, Json& object) const;
+  [[nodiscard]] const ScalePaths& scale_paths() const;
   [[nodiscard]] Json scaled(const Json& live, const Json& scale) const;
 
   ApiResource resource_;
   std::string api_version_;
+  /// An object in which nothing is set.
+  Json blank_;
   const kubeloop::detail::TypeTable* table_ = nullptr;
   const Schema* schema_ = nullptr;
   const KindRules* rules_ = nullptr;

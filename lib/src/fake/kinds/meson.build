@@ -1,1 +1,16 @@
-fake_sources += files()
+fake_sources += files(
+  'check.cpp',
+  'data_rules.cpp',
+  'definition_rules.cpp',
+  'json_path.cpp',
+  'kind.cpp',
+  'openapi.cpp',
+  'pod_rules.cpp',
+  'rules.cpp',
+  'scale.cpp',
+  'service_allocator.cpp',
+  'service_rules.cpp',
+  'structural.cpp',
+  'table.cpp',
+  'workload_rules.cpp',
+)

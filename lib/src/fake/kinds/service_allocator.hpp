@@ -13,7 +13,7 @@ class ServiceAllocator {
   /// To be called whenever a stored Service is made, changed or removed. Either may be null.
   void track(const Json* before, const Json* after);
 
-  /// Gives a Service the lowest free addresses and ports where it lacks them, and says which of
+  /// Gives a Service the next free addresses and ports where it lacks them, and says which of
   /// those that it asks for it cannot have. Reserves nothing, so a failed write leaks nothing.
   [[nodiscard]] Causes assign(const Json* live, Json& service) const;
 

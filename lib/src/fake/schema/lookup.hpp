@@ -1,0 +1,86 @@
+// Reading and writing JSON whose shape is not certain. What is missing, or of another type, reads
+// as null, empty or zero.
+#pragma once
+
+#include <cstdint>
+#include <kubeloop/object/json.hpp>
+#include <string_view>
+
+namespace kubeloop::fake::detail::lookup {
+
+inline const Json& at(const Json& json) { return json; }
+
+/// The value at a path of keys.
+template <class... Keys>
+const Json& at(const Json& json, std::string_view key, Keys... keys) {
+  static const Json missing;
+  const Json* found = json.is_object() ? json.get_object().if_contains(key) : nullptr;
+  return found != nullptr ? at(*found, keys...) : missing;
+}
+
+template <class... Keys>
+bool has(const Json& json, Keys... keys) {
+  return !at(json, keys...).is_null();
+}
+
+template <class... Keys>
+std::string_view text(const Json& json, Keys... keys) {
+  const Json& found = at(json, keys...);
+  return found.is_string() ? std::string_view(found.get_string()) : std::string_view();
+}
+
+template <class... Keys>
+std::int64_t integer(const Json& json, Keys... keys) {
+  const Json& found = at(json, keys...);
+  return found.is_int64() ? found.get_int64() : 0;
+}
+
+template <class... Keys>
+bool flag(const Json& json, Keys... keys) {
+  const Json& found = at(json, keys...);
+  return found.is_bool() && found.get_bool();
+}
+
+template <class... Keys>
+const JsonArray& items(const Json& json, Keys... keys) {
+  static const JsonArray none;
+  const Json& found = at(json, keys...);
+  return found.is_array() ? found.get_array() : none;
+}
+
+template <class... Keys>
+const JsonObject& members(const Json& json, Keys... keys) {
+  static const JsonObject none;
+  const Json& found = at(json, keys...);
+  return found.is_object() ? found.get_object() : none;
+}
+
+/// The object at a path of keys, which is made if need be. Adding a key to an object moves its
+/// other values, so a reference to one of them does not outlive that.
+inline JsonObject& make(Json& json) {
+  return json.is_object() ? json.get_object() : json.emplace_object();
+}
+
+template <class... Keys>
+JsonObject& make(Json& json, std::string_view key, Keys... keys) {
+  return make(make(json)[key], keys...);
+}
+
+/// The value at a path of keys, for changing, or null.
+template <class... Keys>
+Json* find(Json& json, Keys... keys) {
+  const Json& found = at(json, keys...);
+  return found.is_null() ? nullptr : const_cast<Json*>(&found);
+}
+
+/// Gives `target[key]` the value of `source[key]`, or removes it if that has none.
+inline void copy_member(const Json& source, JsonObject& target, std::string_view key) {
+  const Json& value = at(source, key);
+  if (value.is_null()) {
+    target.erase(key);
+  } else if (Json& slot = target[key]; slot != value) {
+    slot = value;
+  }
+}
+
+}  // namespace kubeloop::fake::detail::lookup
