@@ -1,2 +1,5 @@
 unit_sources += files(
+  'indexer_test.cpp',
+  'informer_test.cpp',
+  'reflector_test.cpp',
 )
