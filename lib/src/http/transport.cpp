@@ -76,6 +76,7 @@ class PooledTransport final : public Transport {
     for (unsigned resends = 0;; ++resends) {
       try {
         const auto connection = co_await pool_.acquire();
+        if (request->before_send) request->before_send();
         co_return co_await connection->round_trip(request);
       } catch (const Unanswered& error) {
         // Whatever killed one connection has probably killed those that lay idle beside it.
@@ -91,6 +92,7 @@ class PooledTransport final : public Transport {
     check_web_socket_request(request);
     const auto dialer = pool_.dialer();
     auto stream = co_await dialer->dial_for_upgrade();
+    if (request.before_send) request.before_send();
     co_return co_await request_web_socket(std::move(stream), std::move(request), dialer->peer(),
                                           dialer->pings());
   }

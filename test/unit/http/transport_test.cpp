@@ -46,6 +46,17 @@ TEST_CASE("a request and its response arrive unchanged, whatever the status", "[
         std::vector<std::string_view>{"first", "second"});
 }
 
+TEST_CASE("a request can be called off once its connection is ready", "[http]") {
+  Rig rig(GENERATE(every_protocol()));
+  const auto call_off = [&rig] { throw Error("after " + std::to_string(rig.dials()) + " dial"); };
+
+  CHECK_THROWS_WITH(rig.fetch({.method = HttpMethod::post, .target = "/", .before_send = call_off}),
+                    "after 1 dial");
+
+  CHECK(rig.post("next").body == "next");
+  CHECK(rig.site->requests.size() == 1);
+}
+
 TEST_CASE("the server's path prefix goes before every target, with one slash", "[http]") {
   Rig rig(GENERATE(every_protocol()));
   rig.options.server += GENERATE("/clusters/c1", "/clusters/c1/");

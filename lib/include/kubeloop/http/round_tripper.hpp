@@ -29,6 +29,9 @@ struct HttpRequest {
   std::string body{};
   /// If not empty, this GET asks for a WebSocket with one of these subprotocols, best first.
   std::vector<std::string> websocket_protocols{};
+  /// Called each time that a connection is ready to take the request. If it throws, nothing is
+  /// sent.
+  std::function<void()> before_send{};
 };
 
 /// A response's body, as it arrives. Destroying it early abandons the rest.
