@@ -5,7 +5,7 @@ subdir('include/kubeloop/generated')
 
 lib_sources = [generated_headers]
 lib_dependencies = [boost_dep, threads_dep, fmt_dep, spdlog_dep, openssl_dep, yaml_dep]
-foreach module : ['base', 'loop', 'object', 'api', 'http', 'config', 'client', 'cache']
+foreach module : ['base', 'loop', 'object', 'api', 'http', 'config', 'client', 'cache', 'leader']
   subdir('src' / module)
 endforeach
 

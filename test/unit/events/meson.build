@@ -1,0 +1,3 @@
+unit_sources += files(
+  'event_recorder_test.cpp',
+)

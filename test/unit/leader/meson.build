@@ -1,0 +1,4 @@
+unit_sources += files(
+  'election_plan_test.cpp',
+  'leader_elector_test.cpp',
+)
