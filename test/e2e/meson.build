@@ -2,6 +2,8 @@ e2e_sources = files(
   'control_plane_test.cpp',
   'credentials_test.cpp',
   'discovery_test.cpp',
+  'events_test.cpp',
+  'shared_lease_test.cpp',
   'main.cpp',
   'yaml_test.cpp',
   'pod_streams_test.cpp',

@@ -14,7 +14,7 @@ using detail::Moment;
 Moment at(Duration time) { return Moment{.steady = TimePoint(1h), .wall = WallTime(999h)} + time; }
 
 Lease held_by(std::optional<std::string> holder, std::optional<std::int32_t> seconds = 30,
-              Duration renewed = 0s) {
+              Duration renewed = -1s) {
   return {.metadata = {.name = "lock", .resource_version = "7"},
           .spec = {.holder_identity = std::move(holder),
                    .lease_duration_seconds = seconds,
