@@ -16,6 +16,7 @@ int dispatch(int argc, char** argv) {
                                         std::string{detail::built_in_release()});
   app.require_subcommand(0, 1);
   add_convert(app);
+  add_fake_server(app);
 
   constexpr int wrong_usage = 2;
   try {

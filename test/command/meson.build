@@ -1,6 +1,7 @@
 command_tests = executable('command-tests',
   files(
     'convert_test.cpp',
+    'fake_server_test.cpp',
   ),
   dependencies: test_support_dep,
 )

@@ -18,9 +18,9 @@ std::vector<std::string> comma_separated_names(std::string_view list) {
   return {names.begin(), names.end()};
 }
 
-std::vector<std::string> listed_names(JsonView list) {
+std::vector<std::string> listed_names(const Json& list) {
   std::vector<std::string> names;
-  for (const JsonView name : list.items()) names.emplace_back(name.text());
+  for (const Json& name : lookup::items(list)) names.emplace_back(lookup::text(name));
   return names;
 }
 
@@ -61,27 +61,28 @@ const std::vector<Served>& built_in_resources() {
   return all;
 }
 
-ServedResource describe_custom(const Json& definition, JsonView version, std::int64_t revision) {
-  const JsonView names = JsonView(definition)["status"]["acceptedNames"];
+ServedResource describe_custom(const Json& definition, const Json& version, std::int64_t revision) {
+  const Json& names = lookup::at(definition, "status", "acceptedNames");
   ServedResource resource{
-      .singular = std::string(names["singular"].text()),
-      .list_kind = std::string(names["listKind"].text()),
+      .singular = std::string(lookup::text(names, "singular")),
+      .list_kind = std::string(lookup::text(names, "listKind")),
       .verbs = {"delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"},
-      .short_names = listed_names(names["shortNames"]),
-      .categories = listed_names(names["categories"]),
-      .served = version["served"].is_true(),
-      .custom = Kind::custom(definition, version["name"].text()),
+      .short_names = listed_names(lookup::at(names, "shortNames")),
+      .categories = listed_names(lookup::at(names, "categories")),
+      .served = lookup::flag(version, "served"),
+      .custom = Kind::custom(definition, lookup::text(version, "name")),
       .defined_at = revision};
   resource.api = resource.custom->resource();
   resource.api_version = resource.api.api_version();
   resource.collection = resource.api.qualified_plural();
   if (resource.custom->has_status()) resource.subresources.emplace_back("status");
   if (resource.custom->has_scale()) resource.subresources.emplace_back("scale");
-  if (version["deprecated"].is_true()) {
-    const JsonView warning = version["deprecationWarning"];
-    resource.deprecation = warning.exists() ? std::string(warning.text())
-                                            : fmt::format("{} {} is deprecated",
-                                                          resource.api_version, resource.api.kind);
+  if (lookup::flag(version, "deprecated")) {
+    const Json& warning = lookup::at(version, "deprecationWarning");
+    resource.deprecation =
+        lookup::has(warning)
+            ? std::string(lookup::text(warning))
+            : fmt::format("{} {} is deprecated", resource.api_version, resource.api.kind);
   }
   return resource;
 }
@@ -142,14 +143,14 @@ void Catalog::define(const Json& definition, std::int64_t revision) {
   };
   if (std::ranges::any_of(built_in_resources(), has_name)) return;
 
-  const std::span<const Json> declared = JsonView(definition)["spec"]["versions"].items();
-  const auto stored =
-      std::ranges::find_if(declared, [](JsonView version) { return version["storage"].is_true(); });
+  const JsonArray& declared = lookup::items(definition, "spec", "versions");
+  const auto* stored = std::ranges::find_if(
+      declared, [](const Json& version) { return lookup::flag(version, "storage"); });
   if (stored == declared.end()) return;
   std::vector<Served> versions{
       std::make_shared<const ServedResource>(describe_custom(definition, *stored, revision))};
-  for (const JsonView version : declared) {
-    if (version["storage"].is_true()) continue;
+  for (const Json& version : declared) {
+    if (lookup::flag(version, "storage")) continue;
     ServedResource resource = describe_custom(definition, version, revision);
     resource.stored_as = versions.front();
     versions.push_back(std::make_shared<const ServedResource>(std::move(resource)));

@@ -10,21 +10,21 @@ namespace kubeloop::fake::detail {
 namespace {
 
 bool is_established(const Stored& definition) {
-  return definition && condition_in(*definition, "Established")["status"].text() == "True";
+  return definition && condition_status(*definition, "Established") == "True";
 }
 
 /// Gives a definition those of its names that no other in its group holds.
 class NameClaim {
  public:
   NameClaim(const Json& definition, const std::vector<Stored>& all)
-      : wanted_(JsonView(definition)["spec"]["names"]) {
-    for (const auto& member : JsonView(definition)["status"]["acceptedNames"].members()) {
+      : wanted_(lookup::at(definition, "spec", "names")) {
+    for (const auto& member : lookup::members(definition, "status", "acceptedNames")) {
       accepted_[member.key()] = member.value();
     }
     for (const Stored& other : all) {
       if (MetadataView(*other).name() != MetadataView(definition).name() &&
-          JsonView(*other)["spec"]["group"] == JsonView(definition)["spec"]["group"]) {
-        note_taken(JsonView(*other)["status"]["acceptedNames"]);
+          lookup::at(*other, "spec", "group") == lookup::at(definition, "spec", "group")) {
+        note_taken(lookup::at(*other, "status", "acceptedNames"));
       }
     }
     claim("plural", resources_, "PluralConflict");
@@ -32,18 +32,18 @@ class NameClaim {
     claim("shortNames", resources_, "ShortNamesConflict");
     claim("kind", kinds_, "KindConflict");
     claim("listKind", kinds_, "ListKindConflict");
-    put_or_erase(accepted_, "categories", wanted_["categories"].copy());
+    put_or_erase(accepted_, "categories", lookup::at(wanted_, "categories"));
   }
 
   void write(Json& definition, Time now) const {
-    section_of(definition, "status")["acceptedNames"] = accepted_;
+    lookup::make(definition, "status")["acceptedNames"] = accepted_;
     const bool accepted = conflict_.empty();
     put_condition(definition,
                   accepted
                       ? StatusCondition{"NamesAccepted", true, "NoConflicts", "no conflicts found"}
                       : StatusCondition{"NamesAccepted", false, conflict_, message_},
                   now);
-    if (condition_in(definition, "Established")["status"].text() == "True") return;
+    if (condition_status(definition, "Established") == "True") return;
     put_condition(definition,
                   accepted ? StatusCondition{"Established", true, "InitialNamesAccepted",
                                              "the initial names have been accepted"}
@@ -53,27 +53,28 @@ class NameClaim {
   }
 
  private:
-  void note_taken(JsonView names) {
-    resources_.insert({names["plural"].text(), names["singular"].text()});
-    for (const JsonView name : names["shortNames"].items()) resources_.insert(name.text());
-    kinds_.insert({names["kind"].text(), names["listKind"].text()});
+  void note_taken(const Json& names) {
+    resources_.insert({lookup::text(names, "plural"), lookup::text(names, "singular")});
+    for (const Json& name : lookup::items(names, "shortNames"))
+      resources_.insert(lookup::text(name));
+    kinds_.insert({lookup::text(names, "kind"), lookup::text(names, "listKind")});
   }
 
   void claim(std::string_view field, const std::set<std::string_view>& taken,
              std::string_view reason) {
-    const JsonView wanted = wanted_[field];
-    std::vector<std::string_view> names{wanted.text()};
-    for (const JsonView name : wanted.items()) names.push_back(name.text());
+    const Json& wanted = lookup::at(wanted_, field);
+    std::vector<std::string_view> names{lookup::text(wanted)};
+    for (const Json& name : lookup::items(wanted)) names.push_back(lookup::text(name));
     const auto clash = std::ranges::find_if(
         names, [&](std::string_view name) { return !name.empty() && taken.contains(name); });
-    if (clash == names.end() || wanted == JsonView(accepted_.if_contains(field))) {
-      return put_or_erase(accepted_, field, wanted.copy());
+    if (clash == names.end() || wanted == or_null(accepted_.if_contains(field))) {
+      return put_or_erase(accepted_, field, wanted);
     }
     conflict_ = reason;
     message_ = Refusal::quoted(*clash) + " is already in use";
   }
 
-  JsonView wanted_;
+  const Json& wanted_;
   JsonObject accepted_;
   std::set<std::string_view> resources_;
   std::set<std::string_view> kinds_;
@@ -96,18 +97,20 @@ void DefinitionController::notice(const Revision& revision) {
   pending_.insert(revision.address.key.name);
   // The names that this one gave up may be those that another is waiting for.
   for (const Stored& other : store.list(definition_collection, "")) {
-    if (condition_in(*other, "NamesAccepted")["status"].text() == "False") {
+    if (condition_status(*other, "NamesAccepted") == "False") {
       pending_.emplace(MetadataView(*other).name());
     }
   }
 }
 
 void DefinitionController::update_catalog(const Revision& revision) {
-  const JsonView before(revision.before.get());
-  const JsonView after(revision.after.get());
+  const Json& before = or_null(revision.before.get());
+  const Json& after = or_null(revision.after.get());
   const bool serve = is_established(revision.after);
-  if (serve == is_established(revision.before) && before["spec"] == after["spec"] &&
-      before["status"]["acceptedNames"] == after["status"]["acceptedNames"]) {
+  if (serve == is_established(revision.before) &&
+      lookup::at(before, "spec") == lookup::at(after, "spec") &&
+      lookup::at(before, "status", "acceptedNames") ==
+          lookup::at(after, "status", "acceptedNames")) {
     return;
   }
   Catalog& catalog = registry_.catalog();
@@ -130,7 +133,7 @@ bool DefinitionController::step() {
   const MetadataView metadata(definition.get());
   if (!metadata.deleting()) {
     if (definition) accept_names(address);
-  } else if (metadata.finalizers().holds(definition_finalizer)) {
+  } else if (metadata.has_finalizer(definition_finalizer)) {
     finalize(address);
   }
   return true;
@@ -139,9 +142,9 @@ bool DefinitionController::step() {
 void DefinitionController::accept_names(const Address& address) {
   const Store& store = registry_.store();
   const Stored definition = store.find(address.collection, address.key);
-  if (is_established(definition) &&
-      condition_in(*definition, "NamesAccepted")["status"].text() == "True" &&
-      JsonView(*definition)["spec"]["names"] == JsonView(*definition)["status"]["acceptedNames"]) {
+  if (is_established(definition) && condition_status(*definition, "NamesAccepted") == "True" &&
+      lookup::at(*definition, "spec", "names") ==
+          lookup::at(*definition, "status", "acceptedNames")) {
     return;
   }
   const std::vector<Stored> all = store.list(definition_collection, "");
@@ -163,7 +166,7 @@ void DefinitionController::finalize(const Address& address) {
       put_condition(object,
                     {"Terminating", false, "InstanceDeletionCompleted", "removed all instances"},
                     writer.now);
-      set_finalizer(section_of(object, "metadata"), definition_finalizer, false);
+      set_finalizer(lookup::make(object, "metadata"), definition_finalizer, false);
     });
   }
   registry_.amend(address, writer, [&](Json& object) {

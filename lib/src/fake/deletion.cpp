@@ -36,29 +36,28 @@ std::string_view collector_finalizer(const ServedResource& resource, const Metad
     if (*options.propagation_policy == "Orphan") return orphan_finalizer;
     return *options.propagation_policy == "Foreground" ? foreground_finalizer : "";
   }
-  if (live.finalizers().holds(foreground_finalizer)) return foreground_finalizer;
-  const bool orphan = live.finalizers().holds(orphan_finalizer) || orphans_by_default(resource);
+  if (live.has_finalizer(foreground_finalizer)) return foreground_finalizer;
+  const bool orphan = live.has_finalizer(orphan_finalizer) || orphans_by_default(resource);
   return orphan ? orphan_finalizer : "";
 }
 
 void set_collector_finalizer(Json& object, std::string_view wanted) {
   for (const std::string_view finalizer : {orphan_finalizer, foreground_finalizer}) {
-    set_finalizer(section_of(object, "metadata"), finalizer, finalizer == wanted);
+    set_finalizer(lookup::make(object, "metadata"), finalizer, finalizer == wanted);
   }
 }
 
 void mark_deleting(Json& object, std::int64_t unix_seconds, std::int64_t grace) {
   const MetadataView before(object);
-  const std::int64_t generation =
-      before.deleting() ? 0 : before["generation"].integer().value_or(0);
-  JsonObject& metadata = section_of(object, "metadata");
+  const std::int64_t generation = before.deleting() ? 0 : lookup::integer(before["generation"]);
+  JsonObject& metadata = lookup::make(object, "metadata");
   if (generation > 0 && generation < INT64_MAX) metadata["generation"] = generation + 1;
   metadata["deletionTimestamp"] = Time::from_unix(unix_seconds).to_string();
   metadata["deletionGracePeriodSeconds"] = grace;
 }
 
 std::int64_t deletion_second(const MetadataView& metadata) {
-  return Time::parse(metadata["deletionTimestamp"].text()).unix_seconds();
+  return Time::parse(lookup::text(metadata["deletionTimestamp"])).unix_seconds();
 }
 
 std::int64_t usable_grace(std::int64_t seconds) {
@@ -66,11 +65,12 @@ std::int64_t usable_grace(std::int64_t seconds) {
 }
 
 /// Only a Pod that may be running on a node is given time.
-std::int64_t pod_grace(JsonView pod, const DeleteOptions& options) {
-  const std::string_view phase = pod["status"]["phase"].text();
-  if (pod["spec"]["nodeName"].text().empty() || phase == "Succeeded" || phase == "Failed") return 0;
+std::int64_t pod_grace(const Json& pod, const DeleteOptions& options) {
+  const std::string_view phase = lookup::text(pod, "status", "phase");
+  if (lookup::text(pod, "spec", "nodeName").empty() || phase == "Succeeded" || phase == "Failed")
+    return 0;
   return usable_grace(options.grace_period_seconds.value_or(
-      pod["spec"]["terminationGracePeriodSeconds"].integer().value_or(0)));
+      lookup::integer(pod, "spec", "terminationGracePeriodSeconds")));
 }
 
 DeletionPlan plan_ordinary_deletion(const ServedResource& resource, const Json& live,
@@ -78,13 +78,13 @@ DeletionPlan plan_ordinary_deletion(const ServedResource& resource, const Json& 
   const MetadataView metadata(live);
   const std::string_view finalizer = collector_finalizer(resource, metadata, options);
   const bool graceful = resource.collection == "pods";
-  if (!graceful && finalizer.empty() && metadata.finalizers().items().empty()) {
+  if (!graceful && finalizer.empty() && metadata.finalizers().empty()) {
     return {.remove = true};
   }
 
   Json marked = live;
   set_collector_finalizer(marked, finalizer);
-  const bool held = !MetadataView(marked).finalizers().items().empty();
+  const bool held = !MetadataView(marked).finalizers().empty();
   std::int64_t grace = 0;
   if (metadata.grace_seconds() > 0) {
     // A second request can only shorten the wait.
@@ -105,9 +105,9 @@ DeletionPlan plan_ordinary_deletion(const ServedResource& resource, const Json& 
   return {.marked = std::move(marked), .remove = !held && grace == 0};
 }
 
-bool has_namespace_finalizers(const ServedResource& resource, JsonView object) {
+bool has_namespace_finalizers(const ServedResource& resource, const Json& object) {
   return resource.collection == namespace_collection &&
-         !object["spec"]["finalizers"].items().empty();
+         !lookup::items(object, "spec", "finalizers").empty();
 }
 
 }  // namespace
@@ -128,12 +128,12 @@ DeletionPlan plan_deletion(const ServedResource& resource, const Json& live,
 
   // These two first wait for their contents to go.
   Json marked = live;
-  section_of(marked, "metadata")["deletionTimestamp"] = now.to_string();
+  lookup::make(marked, "metadata")["deletionTimestamp"] = now.to_string();
   if (is_namespace) {
-    section_of(marked, "status")["phase"] = "Terminating";
+    lookup::make(marked, "status")["phase"] = "Terminating";
     set_collector_finalizer(marked, collector_finalizer(resource, metadata, options));
   } else {
-    set_finalizer(section_of(marked, "metadata"), definition_finalizer, true);
+    set_finalizer(lookup::make(marked, "metadata"), definition_finalizer, true);
     put_condition(marked,
                   {"Terminating", true, "InstanceDeletionPending",
                    "CustomResourceDefinition marked for deletion; CustomResource deletion will "
@@ -147,8 +147,7 @@ bool update_finishes_deletion(const ServedResource& resource, const Json& live,
                               const Json& object) {
   const MetadataView before(live);
   return before.deleting() && before.grace_seconds() == 0 &&
-         MetadataView(object).finalizers().items().empty() &&
-         !has_namespace_finalizers(resource, object);
+         MetadataView(object).finalizers().empty() && !has_namespace_finalizers(resource, object);
 }
 
 bool deletion_returns_object(const ServedResource& resource) {

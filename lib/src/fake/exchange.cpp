@@ -103,7 +103,8 @@ void Exchange::refuse_unmodelled(const ServedResource& resource) {
   if (!resource.custom && resource.api.kind.ends_with("Review")) {
     feature = resource.api.kind + "s";
   } else if (part == "log" || part == "exec" || part == "attach" || part == "portforward" ||
-             part == "proxy" || part == "token") {
+             part == "proxy" || part == "token" || part == "ephemeralcontainers" ||
+             part == "resize") {
     feature = fmt::format("the subresource {}/{}", resource.api.plural, part);
   } else {
     return;

@@ -8,7 +8,7 @@ namespace kubeloop::fake::detail {
 namespace {
 
 bool waits_for_dependents(const MetadataView& metadata) {
-  return metadata.deleting() && metadata.finalizers().holds(foreground_finalizer);
+  return metadata.deleting() && metadata.has_finalizer(foreground_finalizer);
 }
 
 }  // namespace
@@ -25,7 +25,7 @@ void GarbageCollector::notice(const Revision& revision) {
   const bool owners_changed = before["ownerReferences"] != after["ownerReferences"];
   if (after.deleting() || (owners_changed && !after.owners().empty())) enqueue(revision.address);
   if (owners_changed) {
-    for (const JsonView reference : before.owners()) {
+    for (const Json& reference : before.owners()) {
       const std::optional<Address> owner = address_of(reference, revision.address);
       if (owner && waits_for_dependents(MetadataView(find(*owner).get()))) enqueue(*owner);
     }
@@ -49,7 +49,7 @@ bool GarbageCollector::step() {
   const MetadataView metadata(object.get());
   if (!metadata.deleting()) {
     check_owners(address, metadata);
-  } else if (metadata.finalizers().holds(orphan_finalizer)) {
+  } else if (metadata.has_finalizer(orphan_finalizer)) {
     orphan_dependents(address, metadata);
   } else if (waits_for_dependents(metadata)) {
     await_dependents(address, metadata);
@@ -61,21 +61,22 @@ Stored GarbageCollector::find(const Address& address) const {
   return registry_.store().find(address.collection, address.key);
 }
 
-std::optional<Address> GarbageCollector::address_of(JsonView reference, const Address& of) const {
-  const Served resource =
-      registry_.catalog().find_kind(reference["apiVersion"].text(), reference["kind"].text());
+std::optional<Address> GarbageCollector::address_of(const Json& reference,
+                                                    const Address& of) const {
+  const Served resource = registry_.catalog().find_kind(lookup::text(reference, "apiVersion"),
+                                                        lookup::text(reference, "kind"));
   if (!resource || (resource->namespaced() && of.key.namespace_.empty())) return std::nullopt;
-  return Address{
-      resource->collection,
-      {resource->namespaced() ? of.key.namespace_ : "", std::string(reference["name"].text())}};
+  return Address{resource->collection,
+                 {resource->namespaced() ? of.key.namespace_ : "",
+                  std::string(lookup::text(reference, "name"))}};
 }
 
-GarbageCollector::Owner GarbageCollector::state_of(JsonView reference, const Address& of) const {
+GarbageCollector::Owner GarbageCollector::state_of(const Json& reference, const Address& of) const {
   const std::optional<Address> address = address_of(reference, of);
   if (!address) return Owner::unresolvable;
   const Stored owner = find(*address);
   const MetadataView metadata(owner.get());
-  if (metadata.uid() != reference["uid"].text()) return Owner::absent;
+  if (metadata.uid() != lookup::text(reference, "uid")) return Owner::absent;
   return waits_for_dependents(metadata) ? Owner::waiting : Owner::present;
 }
 
@@ -87,8 +88,9 @@ void GarbageCollector::orphan_dependents(const Address& address, const MetadataV
 }
 
 void GarbageCollector::await_dependents(const Address& address, const MetadataView& metadata) {
-  const auto blocks = [&](JsonView reference) {
-    return reference["uid"].text() == metadata.uid() && reference["blockOwnerDeletion"].is_true();
+  const auto blocks = [&](const Json& reference) {
+    return lookup::text(reference, "uid") == metadata.uid() &&
+           lookup::flag(reference, "blockOwnerDeletion");
   };
   for (const Address& dependent : registry_.store().dependents_of(metadata.uid())) {
     if (dependent.collection == "events") continue;
@@ -101,10 +103,10 @@ void GarbageCollector::check_owners(const Address& address, const MetadataView& 
   std::set<std::string_view> lost;
   bool kept = false;
   bool awaited = false;
-  for (const JsonView reference : metadata.owners()) {
+  for (const Json& reference : metadata.owners()) {
     const Owner state = state_of(reference, address);
     if (state == Owner::unresolvable) return;
-    if (state != Owner::present) lost.insert(reference["uid"].text());
+    if (state != Owner::present) lost.insert(lookup::text(reference, "uid"));
     kept = kept || state == Owner::present;
     awaited = awaited || state == Owner::waiting;
   }
@@ -116,9 +118,9 @@ void GarbageCollector::check_owners(const Address& address, const MetadataView& 
   if (awaited && !dependents.empty()) {
     break_cycle(address, dependents);
     propagation = "Foreground";
-  } else if (metadata.finalizers().holds(orphan_finalizer)) {
+  } else if (metadata.has_finalizer(orphan_finalizer)) {
     propagation = "Orphan";
-  } else if (metadata.finalizers().holds(foreground_finalizer)) {
+  } else if (metadata.has_finalizer(foreground_finalizer)) {
     propagation = "Foreground";
   }
   registry_.dispose(address, controller_manager, propagation);
@@ -132,7 +134,7 @@ void GarbageCollector::break_cycle(const Address& address, const std::vector<Add
   if (std::ranges::none_of(dependents, waiting)) return;
   registry_.amend(
       address, {.manager = controller_manager, .now = registry_.now()}, [](Json& object) {
-        for (Json& reference : section_of(object, "metadata")["ownerReferences"].as_array()) {
+        for (Json& reference : lookup::make(object, "metadata")["ownerReferences"].as_array()) {
           if (Json* blocks = reference.as_object().if_contains("blockOwnerDeletion"))
             *blocks = false;
         }
@@ -144,16 +146,16 @@ void GarbageCollector::drop_owners(const Address& address, const std::set<std::s
   registry_.amend(address, writer, [&](Json& object) {
     JsonArray remaining;
     for (const Json& reference : MetadataView(object).owners()) {
-      if (!uids.contains(JsonView(reference)["uid"].text())) remaining.push_back(reference);
+      if (!uids.contains(lookup::text(reference, "uid"))) remaining.push_back(reference);
     }
-    put_or_erase(section_of(object, "metadata"), "ownerReferences", std::move(remaining));
+    put_or_erase(lookup::make(object, "metadata"), "ownerReferences", std::move(remaining));
   });
 }
 
 void GarbageCollector::release(const Address& address, std::string_view finalizer) {
   const Writer writer{.manager = controller_manager, .now = registry_.now()};
   registry_.amend(address, writer, [&](Json& object) {
-    set_finalizer(section_of(object, "metadata"), finalizer, false);
+    set_finalizer(lookup::make(object, "metadata"), finalizer, false);
   });
 }
 

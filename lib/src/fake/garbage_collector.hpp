@@ -22,8 +22,8 @@ class GarbageCollector {
   enum class Owner : std::uint8_t { present, absent, waiting, unresolvable };
 
   void enqueue(const Address& address);
-  [[nodiscard]] std::optional<Address> address_of(JsonView reference, const Address& of) const;
-  [[nodiscard]] Owner state_of(JsonView reference, const Address& of) const;
+  [[nodiscard]] std::optional<Address> address_of(const Json& reference, const Address& of) const;
+  [[nodiscard]] Owner state_of(const Json& reference, const Address& of) const;
   [[nodiscard]] Stored find(const Address& address) const;
 
   void orphan_dependents(const Address& address, const MetadataView& metadata);

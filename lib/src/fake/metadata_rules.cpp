@@ -54,7 +54,7 @@ class MetadataCheck {
   }
 
   void names() {
-    if (const std::string_view prefix = metadata_["generateName"].text(); !prefix.empty()) {
+    if (const std::string_view prefix = lookup::text(metadata_["generateName"]); !prefix.empty()) {
       std::string completed(prefix);
       if (completed.size() > 1 && completed.back() == '-') completed.back() = 'a';
       report("metadata.generateName", prefix, object_name_problem(kind_.name_rule(), completed));
@@ -68,8 +68,8 @@ class MetadataCheck {
   }
 
   void labels() {
-    for (const auto& label : metadata_["labels"].members()) {
-      const std::string_view value = JsonView(label.value()).text();
+    for (const auto& label : lookup::members(metadata_["labels"])) {
+      const std::string_view value = lookup::text(label.value());
       report("metadata.labels", label.key(), kubeloop::detail::label_key_problem(label.key()));
       report("metadata.labels", value, kubeloop::detail::label_value_problem(value));
     }
@@ -78,45 +78,44 @@ class MetadataCheck {
   void annotations() {
     constexpr std::size_t most_bytes = std::size_t{256} << 10U;
     std::size_t bytes = 0;
-    for (const auto& annotation : metadata_["annotations"].members()) {
+    for (const auto& annotation : lookup::members(metadata_["annotations"])) {
       const std::string_view key = annotation.key();
       report("metadata.annotations", key,
              kubeloop::detail::label_key_problem(kubeloop::detail::to_lower(key)));
-      bytes += key.size() + JsonView(annotation.value()).text().size();
+      bytes += key.size() + lookup::text(annotation.value()).size();
     }
     if (bytes > most_bytes) causes_.push_back(Cause::too_long("metadata.annotations", most_bytes));
   }
 
-  void owner_fields(const Json& reference) {
-    const JsonView owner(reference);
-    const std::string_view api_version = owner["apiVersion"].text();
+  void owner_fields(const Json& owner) {
+    const std::string_view api_version = lookup::text(owner, "apiVersion");
     if (api_version.empty() || api_version.ends_with('/') ||
         std::ranges::count(api_version, '/') > 1) {
       report("metadata.ownerReferences.apiVersion", api_version, "version must not be empty");
     }
     for (const std::string_view field : {"kind", "name", "uid"}) {
-      if (!owner[field].text().empty()) continue;
+      if (!lookup::text(owner, field).empty()) continue;
       report(fmt::format("metadata.ownerReferences.{}", field), "", "must not be empty");
     }
-    if (api_version == "v1" && owner["kind"].text() == "Event") {
-      causes_.push_back(Cause::invalid("metadata.ownerReferences", reference,
+    if (api_version == "v1" && lookup::text(owner, "kind") == "Event") {
+      causes_.push_back(Cause::invalid("metadata.ownerReferences", owner,
                                        "/v1, Kind=Event is disallowed from being an owner"));
     }
   }
 
   void owners() {
     std::string controller;
-    for (const Json& reference : metadata_.owners()) {
-      owner_fields(reference);
-      const JsonView owner(reference);
-      if (!owner["controller"].is_true()) continue;
-      std::string named = fmt::format("{}/{}", owner["kind"].text(), owner["name"].text());
+    for (const Json& owner : metadata_.owners()) {
+      owner_fields(owner);
+      if (!lookup::flag(owner, "controller")) continue;
+      std::string named =
+          fmt::format("{}/{}", lookup::text(owner, "kind"), lookup::text(owner, "name"));
       if (controller.empty()) {
         controller = std::move(named);
         continue;
       }
       causes_.push_back(
-          Cause::invalid("metadata.ownerReferences", metadata_["ownerReferences"].copy(),
+          Cause::invalid("metadata.ownerReferences", metadata_["ownerReferences"],
                          fmt::format("Only one reference can have Controller set to true. Found "
                                      "\"true\" in references for {} and {}",
                                      controller, named)));
@@ -124,10 +123,9 @@ class MetadataCheck {
   }
 
   void finalizers() {
-    const JsonView all = metadata_.finalizers();
     std::size_t index = 0;
-    for (const JsonView finalizer : all.items()) {
-      const std::string_view name = finalizer.text();
+    for (const Json& finalizer : metadata_.finalizers()) {
+      const std::string_view name = lookup::text(finalizer);
       report("metadata.finalizers", name, kubeloop::detail::label_key_problem(name));
       if (is_bare_finalizer(name) && !allows_bare_finalizers(kind_)) {
         report(fmt::format("metadata.finalizers[{}]", index), name,
@@ -135,18 +133,18 @@ class MetadataCheck {
       }
       ++index;
     }
-    if (all.holds("orphan") && all.holds("foregroundDeletion")) {
+    if (metadata_.has_finalizer("orphan") && metadata_.has_finalizer("foregroundDeletion")) {
       causes_.push_back(
-          Cause::invalid("metadata.finalizers", all.copy(),
+          Cause::invalid("metadata.finalizers", metadata_["finalizers"],
                          "finalizer orphan and foregroundDeletion cannot be both set"));
     }
   }
 
   void changes(const MetadataView& live) {
     std::vector<std::string> added;
-    for (const JsonView finalizer : metadata_.finalizers().items()) {
-      if (live.deleting() && !live.finalizers().holds(finalizer.text())) {
-        added.push_back(Refusal::quoted(finalizer.text()));
+    for (const Json& finalizer : metadata_.finalizers()) {
+      if (live.deleting() && !live.has_finalizer(lookup::text(finalizer))) {
+        added.push_back(Refusal::quoted(lookup::text(finalizer)));
       }
     }
     if (!added.empty()) {
@@ -160,7 +158,7 @@ class MetadataCheck {
     for (const std::string_view field :
          {"uid", "deletionTimestamp", "deletionGracePeriodSeconds"}) {
       if (metadata_[field] == live[field]) continue;
-      causes_.push_back(Cause::invalid(fmt::format("metadata.{}", field), metadata_[field].copy(),
+      causes_.push_back(Cause::invalid(fmt::format("metadata.{}", field), metadata_[field],
                                        "field is immutable"));
     }
   }
@@ -179,13 +177,13 @@ Causes validate_object_metadata(const Kind& kind, const Json* live, const Json& 
 void tidy_object_metadata(const Kind& kind, const Json* live, Json& object,
                           std::vector<std::string>& warnings) {
   const MetadataView metadata(object);
-  for (const JsonView finalizer : metadata.finalizers().items()) {
-    if (kind.is_custom() && is_bare_finalizer(finalizer.text()) &&
-        !MetadataView(live).finalizers().holds(finalizer.text())) {
+  for (const Json& finalizer : metadata.finalizers()) {
+    if (kind.is_custom() && is_bare_finalizer(lookup::text(finalizer)) &&
+        !MetadataView(live).has_finalizer(lookup::text(finalizer))) {
       warnings.push_back(
           fmt::format("metadata.finalizers: {}: prefer a domain-qualified finalizer name to avoid "
                       "accidental conflicts with other finalizer writers",
-                      Refusal::quoted(finalizer.text())));
+                      Refusal::quoted(lookup::text(finalizer))));
     }
   }
   if (metadata.owners().size() < 2) return;
@@ -196,7 +194,7 @@ void tidy_object_metadata(const Kind& kind, const Json* live, Json& object,
     if (std::ranges::find(distinct, owner) == distinct.end()) {
       distinct.push_back(owner);
     } else {
-      repeated.push_back(JsonView(owner)["uid"].text());
+      repeated.push_back(lookup::text(owner, "uid"));
     }
   }
   if (repeated.empty()) return;
@@ -204,7 +202,7 @@ void tidy_object_metadata(const Kind& kind, const Json* live, Json& object,
       fmt::format(".metadata.ownerReferences contains duplicate entries; API server dedups owner "
                   "references; duplicate UID(s) observed: {}",
                   fmt::join(repeated, ", ")));
-  section_of(object, "metadata")["ownerReferences"] = std::move(distinct);
+  lookup::make(object, "metadata")["ownerReferences"] = std::move(distinct);
 }
 
 }  // namespace kubeloop::fake::detail

@@ -24,8 +24,8 @@ NamespaceLeftovers find_leftovers(const Store& store, const std::string& name,
     leftovers.resources.push_back(
         fmt::format("{}{} has {} resource instances", collection, core ? "." : "", objects.size()));
     for (const Stored& object : objects) {
-      for (const JsonView finalizer : MetadataView(*object).finalizers().items()) {
-        ++holders[std::string(finalizer.text())];
+      for (const Json& finalizer : MetadataView(*object).finalizers()) {
+        ++holders[std::string(lookup::text(finalizer))];
       }
     }
   }
@@ -64,7 +64,7 @@ void report_leftovers(Json& object, const NamespaceLeftovers& leftovers, Time no
 bool NamespaceController::is_terminating(const std::string& name) const {
   const Stored object = registry_.store().find(namespace_collection, {.name = name});
   return MetadataView(object.get()).deleting() &&
-         !JsonView(*object)["spec"]["finalizers"].items().empty();
+         !lookup::items(*object, "spec", "finalizers").empty();
 }
 
 void NamespaceController::notice(const Revision& revision) {
@@ -107,7 +107,7 @@ bool NamespaceController::step() {
   if (!leftovers.resources.empty()) return true;
   registry_.amend(
       address, {.manager = controller_manager, .subresource = "finalize", .now = now},
-      [](Json& object) { set_finalizer(section_of(object, "spec"), "kubernetes", false); });
+      [](Json& object) { set_finalizer(lookup::make(object, "spec"), "kubernetes", false); });
   return true;
 }
 

@@ -4,13 +4,9 @@
 
 namespace kubeloop::fake::detail {
 
-bool JsonView::holds(std::string_view wanted) const {
-  return std::ranges::any_of(items(), [&](JsonView item) { return item.text() == wanted; });
-}
-
-JsonObject& section_of(Json& object, std::string_view key) {
-  Json& section = object.as_object()[key];
-  return section.is_object() ? section.get_object() : section.emplace_object();
+bool MetadataView::has_finalizer(std::string_view name) const {
+  return std::ranges::any_of(finalizers(),
+                             [&](const Json& entry) { return lookup::text(entry) == name; });
 }
 
 void put_or_erase(JsonObject& object, std::string_view key, Json value) {
@@ -22,24 +18,24 @@ void put_or_erase(JsonObject& object, std::string_view key, Json value) {
 }
 
 void set_finalizer(JsonObject& section, std::string_view name, bool wanted) {
-  const JsonView present(section.if_contains("finalizers"));
-  if (present.holds(name) == wanted) return;
-  JsonArray finalizers;
-  for (const Json& finalizer : present.items()) {
-    if (JsonView(finalizer).text() != name) finalizers.push_back(finalizer);
+  JsonArray finalizers = lookup::items(or_null(section.if_contains("finalizers")));
+  const auto named = [&](const Json& entry) { return lookup::text(entry) == name; };
+  if (!wanted) {
+    finalizers.erase(std::remove_if(finalizers.begin(), finalizers.end(), named), finalizers.end());
+  } else if (std::ranges::none_of(finalizers, named)) {
+    finalizers.emplace_back(name);
   }
-  if (wanted) finalizers.emplace_back(name);
   put_or_erase(section, "finalizers", std::move(finalizers));
 }
 
 void put_condition(Json& object, const StatusCondition& condition, Time now) {
-  Json& list = section_of(object, "status")["conditions"];
+  Json& list = lookup::make(object, "status")["conditions"];
   JsonArray& conditions = list.is_array() ? list.get_array() : list.emplace_array();
   auto* found = std::ranges::find(conditions, condition.type,
-                                  [](JsonView entry) { return entry["type"].text(); });
+                                  [](const Json& entry) { return lookup::text(entry, "type"); });
   Json& entry = found == conditions.end() ? conditions.emplace_back(JsonObject()) : *found;
   const std::string_view status = condition.status ? "True" : "False";
-  const bool moved = JsonView(entry)["status"].text() != status;
+  const bool moved = lookup::text(entry, "status") != status;
   JsonObject& fields = entry.as_object();
   fields["type"] = condition.type;
   fields["status"] = status;
@@ -48,11 +44,11 @@ void put_condition(Json& object, const StatusCondition& condition, Time now) {
   put_or_erase(fields, "message", condition.message.empty() ? Json() : Json(condition.message));
 }
 
-JsonView condition_in(const Json& object, std::string_view type) {
-  for (const JsonView entry : JsonView(object)["status"]["conditions"].items()) {
-    if (entry["type"].text() == type) return entry;
+std::string_view condition_status(const Json& object, std::string_view type) {
+  for (const Json& entry : lookup::items(object, "status", "conditions")) {
+    if (lookup::text(entry, "type") == type) return lookup::text(entry, "status");
   }
-  return nullptr;
+  return {};
 }
 
 }  // namespace kubeloop::fake::detail

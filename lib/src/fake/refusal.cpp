@@ -57,8 +57,12 @@ Refusal Refusal::not_found(const ApiResource& resource, std::string_view name) {
   return refusal_about(resource, name, 404, "NotFound", "not found");
 }
 
-Refusal Refusal::already_exists(const ApiResource& resource, std::string_view name) {
-  return refusal_about(resource, name, 409, "AlreadyExists", "already exists");
+Refusal Refusal::already_exists(const ApiResource& resource, std::string_view name, bool deleting) {
+  const std::string message =
+      fmt::format("{}{} {} already exists", deleting ? "object is being deleted: " : "",
+                  resource.qualified_plural(), quoted(name));
+  return Refusal({409, "AlreadyExists", message},
+                 details_about(resource.group, resource.plural, name));
 }
 
 Refusal Refusal::conflict(std::string_view group, std::string_view what, std::string_view name,

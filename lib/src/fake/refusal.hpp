@@ -31,7 +31,7 @@ class Refusal : public Rejection {
   static Refusal not_acceptable(const std::string& message);
   static Refusal unsupported_media_type(std::string_view accepted);
   static Refusal not_found(const ApiResource& resource, std::string_view name);
-  static Refusal already_exists(const ApiResource& resource, std::string_view name);
+  static Refusal already_exists(const ApiResource& resource, std::string_view name, bool deleting);
   /// `what` is the plural, or in a few errors the kind.
   static Refusal conflict(std::string_view group, std::string_view what, std::string_view name,
                           std::string_view why);

@@ -108,13 +108,13 @@ void Registry::add_first_namespace(std::string_view name) {
   Json object(boost::json::object_kind);
   object.get_object()["apiVersion"] = "v1";
   object.get_object()["kind"] = "Namespace";
-  JsonObject& metadata = section_of(object, "metadata");
+  JsonObject& metadata = lookup::make(object, "metadata");
   metadata["name"] = name;
   metadata["uid"] = new_uid();
   metadata["creationTimestamp"] = now().to_string();
   metadata["labels"].emplace_object()["kubernetes.io/metadata.name"] = name;
-  set_finalizer(section_of(object, "spec"), "kubernetes", true);
-  section_of(object, "status")["phase"] = "Active";
+  set_finalizer(lookup::make(object, "spec"), "kubernetes", true);
+  lookup::make(object, "status")["phase"] = "Active";
   store_.commit({std::string(namespace_collection), {.name = std::string(name)}},
                 std::move(object));
 }
@@ -161,9 +161,10 @@ void Registry::admit_new(const WriteRequest& request, std::string_view name) con
 void Registry::stamp_new(const WriteRequest& request, Json& object) {
   constexpr std::string_view letters = "bcdfghjklmnpqrstvwxz2456789";
   constexpr std::size_t longest_prefix = 58;
-  const std::string prefix(MetadataView(object)["generateName"].text().substr(0, longest_prefix));
+  const std::string prefix(
+      lookup::text(MetadataView(object)["generateName"]).substr(0, longest_prefix));
   const bool generated = MetadataView(object).name().empty() && !prefix.empty();
-  JsonObject& metadata = section_of(object, "metadata");
+  JsonObject& metadata = lookup::make(object, "metadata");
   if (generated) {
     ObjectKey key = request.key;
     do {
@@ -210,7 +211,7 @@ Stored Registry::create(WriteRequest& request, Json object) {
   const ServedResource& resource = request.resource;
   check_object_namespace(request, object);
   const MetadataView sent(object);
-  admit_new(request, sent.name().empty() ? sent["generateName"].text() : sent.name());
+  admit_new(request, sent.name().empty() ? lookup::text(sent["generateName"]) : sent.name());
   stamp_new(request, object);
   prepare_and_validate(request, nullptr, object);
 
@@ -218,12 +219,10 @@ Stored Registry::create(WriteRequest& request, Json object) {
   if (parse_whole_number(MetadataView(object).version()).value_or(0) > 0) {
     throw Refusal::unexpected("resourceVersion should not be set on objects to be created");
   }
-  if (store_.find(resource.collection, request.key)) {
-    throw Refusal::already_exists(resource.api, request.key.name);
+  if (const Stored taken = store_.find(resource.collection, request.key)) {
+    throw Refusal::already_exists(resource.api, request.key.name, MetadataView(*taken).deleting());
   }
-  section_of(object, "metadata").erase("resourceVersion");
-  // The status that a create loses comes back if its schema has a default.
-  if (resource.custom) resource.kind().set_defaults(object);
+  lookup::make(object, "metadata").erase("resourceVersion");
   return resource.present(commit(request, resource.to_storage(std::move(object))));
 }
 
@@ -234,9 +233,9 @@ Stored Registry::update(WriteRequest& request, const Json& live, Json object) {
   const MetadataView before(live);
   const MetadataView sent(object);
   const bool has_uid = !sent.uid().empty();
-  const bool has_grace = sent["deletionGracePeriodSeconds"].exists();
-  JsonObject& metadata = section_of(object, "metadata");
-  const auto keep = [&](std::string_view key) { put_or_erase(metadata, key, before[key].copy()); };
+  const bool has_grace = lookup::has(sent["deletionGracePeriodSeconds"]);
+  JsonObject& metadata = lookup::make(object, "metadata");
+  const auto keep = [&](std::string_view key) { put_or_erase(metadata, key, before[key]); };
   set_object_namespace(request, metadata);
   metadata.erase("selfLink");
   keep("resourceVersion");
@@ -270,7 +269,7 @@ Removal Registry::remove(const WriteRequest& request, const DeleteOptions& optio
   if (plan.remove) commit(request, nullptr);
   if (plan.remove && !request.dry_run) {
     Json last = *object;
-    section_of(last, "metadata")["resourceVersion"] = std::to_string(store_.latest());
+    lookup::make(last, "metadata")["resourceVersion"] = std::to_string(store_.latest());
     object = std::make_shared<const Json>(std::move(last));
   }
   return {.object = resource.present(object), .gone = plan.remove};

@@ -159,8 +159,8 @@ std::string Representation::encode(const kubeloop::detail::TypeTable* table,
                                    const Json& value) const {
   if (encoding_ != Encoding::protobuf) return text(value);
   return kubeloop::detail::seal_envelope(
-      {.api_version = JsonView(value)["apiVersion"].text(),
-       .kind = JsonView(value)["kind"].text(),
+      {.api_version = lookup::text(value, "apiVersion"),
+       .kind = lookup::text(value, "kind"),
        .raw = table == nullptr ? protobuf_metadata_of(value) : protobuf_message_of(*table, value)});
 }
 

@@ -23,8 +23,8 @@ struct ContinueToken {
     } catch (const DecodeError&) {
       token = nullptr;
     }
-    ContinueToken parsed{.revision = JsonView(token)["rv"].integer().value_or(0),
-                         .start = std::string(JsonView(token)["start"].text())};
+    ContinueToken parsed{.revision = lookup::integer(token, "rv"),
+                         .start = std::string(lookup::text(token, "start"))};
     if (parsed.revision == 0 || parsed.start.empty()) {
       throw Refusal::bad_request("invalid continue token: continue key is not valid");
     }
@@ -142,10 +142,10 @@ std::optional<Duration> Selection::timeout() const {
 }
 
 bool Selection::matches(const Kind& kind, const Json& object) const {
-  const JsonView labels = MetadataView(object)["labels"];
+  const Json& labels = lookup::at(object, "metadata", "labels");
   const auto label = [&](const std::string& key) {
-    const JsonView value = labels[key];
-    return value.exists() ? std::optional(value.text()) : std::nullopt;
+    const Json& value = lookup::at(labels, key);
+    return lookup::has(value) ? std::optional(lookup::text(value)) : std::nullopt;
   };
   return labels_.matches(label) &&
          fields_.matches([&](const std::string& field) { return kind.field_value(object, field); });

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "fake/object_view.hpp"
+#include "fake/schema/normalize.hpp"
 #include "fake/target.hpp"
 
 namespace kubeloop::fake::detail {
@@ -38,7 +39,7 @@ void convert_to_version(Json& object, const ServedResource& wanted) {
     }
   }
   fields["apiVersion"] = wanted.api_version;
-  wanted.kind().decode(object);
+  normalize(wanted.kind().schema(), object);
 }
 
 }  // namespace
@@ -55,15 +56,18 @@ Stored ServedResource::present(const Stored& stored) const {
   if (!stored) return nullptr;
   const bool predates_schema =
       custom && parse_whole_number(MetadataView(*stored).version()).value_or(0) < defined_at;
-  if (!predates_schema && JsonView(*stored)["apiVersion"].text() == api_version) return stored;
+  if (!predates_schema && lookup::text(*stored, "apiVersion") == api_version) return stored;
   Json object = *stored;
-  if (predates_schema && stored_as) stored_as->kind().set_defaults(object);
+  // A read fills in the defaults of the stored version, not of the one that is asked for.
+  if (predates_schema) storage().kind().set_defaults(object);
   convert_to_version(object, *this);
   return std::make_shared<const Json>(std::move(object));
 }
 
 Json ServedResource::to_storage(Json object) const {
-  if (stored_as) convert_to_version(object, *stored_as);
+  if (!stored_as) return object;
+  convert_to_version(object, *stored_as);
+  stored_as->kind().set_defaults(object);
   return object;
 }
 

@@ -7,7 +7,7 @@ namespace kubeloop::fake::detail {
 Revision Store::commit(Address address, Json object) {
   Revision revision{.number = ++latest_, .address = std::move(address)};
   if (!object.is_null()) {
-    section_of(object, "metadata")["resourceVersion"] = std::to_string(latest_);
+    lookup::make(object, "metadata")["resourceVersion"] = std::to_string(latest_);
     revision.after = std::make_shared<const Json>(std::move(object));
   }
   Collection& objects = collections_[revision.address.collection];
@@ -22,14 +22,14 @@ Revision Store::commit(Address address, Json object) {
 }
 
 void Store::index_owners(const Revision& revision) {
-  for (const JsonView owner : MetadataView(revision.before.get()).owners()) {
-    const auto entry = dependents_.find(owner["uid"].text());
+  for (const Json& owner : MetadataView(revision.before.get()).owners()) {
+    const auto entry = dependents_.find(lookup::text(owner, "uid"));
     if (entry == dependents_.end()) continue;
     entry->second.erase(revision.address);
     if (entry->second.empty()) dependents_.erase(entry);
   }
-  for (const JsonView owner : MetadataView(revision.after.get()).owners()) {
-    dependents_[std::string(owner["uid"].text())].insert(revision.address);
+  for (const Json& owner : MetadataView(revision.after.get()).owners()) {
+    dependents_[std::string(lookup::text(owner, "uid"))].insert(revision.address);
   }
 }
 

@@ -157,7 +157,7 @@ class Watches::Stream {
       return representation_.object(resource_->kind(), *event.object, now);
     }
     Json last = *event.object;
-    section_of(last, "metadata")["resourceVersion"] = std::to_string(event.revision);
+    lookup::make(last, "metadata")["resourceVersion"] = std::to_string(event.revision);
     return representation_.object(resource_->kind(), last, now);
   }
 

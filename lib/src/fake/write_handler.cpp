@@ -37,8 +37,8 @@ Refusal unrecognized_as(const Kind& kind, std::string_view why) {
 void check_stated_type(const Kind& kind, const Json& object) {
   if (!object.is_object()) throw unrecognized_as(kind, "the body is not an object");
   const ApiResource& api = kind.resource();
-  const std::string_view stated_kind = JsonView(object)["kind"].text();
-  const std::string_view stated_version = JsonView(object)["apiVersion"].text();
+  const std::string_view stated_kind = lookup::text(object, "kind");
+  const std::string_view stated_version = lookup::text(object, "apiVersion");
   if (kind.is_custom() && stated_kind.empty()) {
     throw unrecognized_as(kind, "Object 'Kind' is missing");
   }
@@ -88,9 +88,14 @@ Json scale_to_patch(const Kind& kind, const Json& live) {
   }
   Json scale = JsonObject{{"apiVersion", "autoscaling/v1"}, {"kind", "Scale"}};
   for (const char* field : {"name", "namespace", "uid", "resourceVersion"}) {
-    put_or_erase(section_of(scale, "metadata"), field, MetadataView(live)[field].copy());
+    put_or_erase(lookup::make(scale, "metadata"), field, MetadataView(live)[field]);
   }
   return scale;
+}
+
+/// The approval of a CertificateSigningRequest is a condition in its status.
+std::string_view part_written_by(std::string_view subresource) {
+  return subresource == "approval" ? "status" : subresource;
 }
 
 Outcome created_status() {
@@ -113,7 +118,7 @@ WriteHandler::WriteHandler(Registry& registry, const HttpRequest& http, const Ta
       request_{.resource = resource,
                .key = {target.in_namespace ? target.info.namespace_ : "", target.name},
                .writer = {.manager = options_.manager,
-                          .subresource = target.info.subresource,
+                          .subresource = part_written_by(target.info.subresource),
                           .now = registry.now(),
                           .force = options_.force},
                .dry_run = options_.dry_run,
@@ -216,7 +221,7 @@ Outcome WriteHandler::update() {
     if (!kind_.creates_on_update() || !target_.info.subresource.empty()) {
       throw Refusal::not_found(kind_.resource(), request_.key.name);
     }
-    section_of(object, "metadata").erase("resourceVersion");
+    lookup::make(object, "metadata").erase("resourceVersion");
     kind_.record_update(nullptr, object, request_.writer);
     return store_new(std::move(object));
   }
@@ -265,7 +270,7 @@ Outcome WriteHandler::apply() {
                                         uid));
   }
   check_object_identity(request_, object);
-  section_of(object, "metadata").erase("resourceVersion");
+  lookup::make(object, "metadata").erase("resourceVersion");
   return store_new(std::move(object));
 }
 
@@ -310,7 +315,7 @@ Outcome WriteHandler::bind() {
   const Json binding = decoded_body(built_in_kind_named("v1", "Binding"));
   if (request_.key.name.empty()) request_.key.name = MetadataView(binding).name();
   check_object_identity(request_, binding);
-  const std::string_view node = JsonView(binding)["target"]["name"].text();
+  const std::string_view node = lookup::text(binding, "target", "name");
   if (node.empty()) throw Refusal::unexpected("target.name: Required value");
 
   const std::string& name = request_.key.name;
@@ -320,12 +325,12 @@ Outcome WriteHandler::bind() {
   };
   check_uid(*pod, binding);
   if (MetadataView(*pod).deleting()) throw refuse("is being deleted, cannot be assigned to a host");
-  if (const auto assigned = JsonView(*pod)["spec"]["nodeName"].text(); !assigned.empty()) {
+  if (const auto assigned = lookup::text(*pod, "spec", "nodeName"); !assigned.empty()) {
     throw refuse("is already assigned to node " + Refusal::quoted(assigned));
   }
   if (request_.dry_run) return created_status();
   registry_.amend({"pods", request_.key}, request_.writer, [&](Json& object) {
-    section_of(object, "spec")["nodeName"] = node;
+    lookup::make(object, "spec")["nodeName"] = node;
     put_condition(object, {.type = "PodScheduled", .status = true}, request_.writer.now);
   });
   return created_status();
@@ -337,7 +342,7 @@ Outcome WriteHandler::evict() {
     throw Refusal::bad_request("name in URL does not match name in Eviction object");
   }
   const auto options = from_json<DeleteOptions>(
-      JsonView(eviction)["deleteOptions"].exists() ? eviction.at("deleteOptions") : JsonObject());
+      lookup::has(eviction, "deleteOptions") ? eviction.at("deleteOptions") : JsonObject());
   check_delete_options(options);
   if (!registry_.store().list("poddisruptionbudgets.policy", request_.key.namespace_).empty()) {
     registry_.notices().not_modelled("the enforcement of PodDisruptionBudgets", "pods/eviction");
