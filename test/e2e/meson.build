@@ -1,5 +1,6 @@
 e2e_sources = files(
   'control_plane_test.cpp',
+  'crd_test.cpp',
   'credentials_test.cpp',
   'discovery_test.cpp',
   'events_test.cpp',

@@ -1,210 +1,167 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <kubeloop/object/codec.hpp>
 #include <kubeloop/object/crd.hpp>
 
 #include "base/ascii.hpp"
-#include "object/json_encoder.hpp"
-#include "object/table_walk.hpp"
+#include "base/quote.hpp"
+#include "object/structural_schema.hpp"
 
 namespace kubeloop::detail {
 namespace {
 
-// With these the server refuses text that the struct could not read.
-constexpr std::string_view quantity_schema_pattern =
-    R"(^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$)";
-constexpr std::string_view duration_schema_pattern =
-    R"(^[+-]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$)";
-
-JsonArray json_names(std::string_view list) {
-  JsonArray names;
-  for (const std::string_view name : split_commas(list)) names.emplace_back(name);
-  return names;
-}
-
-JsonObject typed_schema(std::string_view type, std::string_view key = {},
-                        std::string_view value = {}) {
-  JsonObject schema;
-  schema["type"] = type;
-  if (!key.empty()) schema[key] = value;
-  return schema;
-}
-
-JsonObject int_or_string_schema() {
-  JsonObject schema;
-  schema["anyOf"] = JsonArray{typed_schema("integer"), typed_schema("string")};
-  schema["x-kubernetes-int-or-string"] = true;
-  return schema;
-}
-
-JsonObject open_schema(JsonObject schema = {}) {
-  schema["x-kubernetes-preserve-unknown-fields"] = true;
-  return schema;
-}
-
-/// A server accepts a merge key only if every item has it.
-void guarantee_merge_keys(const Field& list, JsonObject& item) {
-  for (const std::string_view key : split_commas(list.merge_keys)) {
-    const Field& field = *list.type->element->find(key);
-    if (field.mandatory || field.default_json != nullptr) continue;
-    item.at("properties").at(key).as_object()["default"] =
-        field.type->unwrapped().shape == Shape::string ? Json("") : Json(0);
-  }
-}
-
-void add_merge_rules(const Field& field, JsonObject& schema) {
-  const bool is_list = field.type->shape == Shape::list;
-  const char* extension = is_list ? "x-kubernetes-list-type" : "x-kubernetes-map-type";
-  switch (field.merge) {
-    case Merge::usual:
-      break;
-    case Merge::atomic:
-      schema[extension] = "atomic";
-      break;
-    case Merge::granular:
-      schema[extension] = "granular";
-      break;
-    case Merge::set:
-      schema[extension] = "set";
-      break;
-    case Merge::by_keys:
-      schema[extension] = "map";
-      schema["x-kubernetes-list-map-keys"] = json_names(field.merge_keys);
-      guarantee_merge_keys(field, schema.at("items").as_object());
-  }
-}
-
-/// A member's initial value, where the schema of its type does not already imply it.
-std::optional<Json> initial_value(const Field& field, const void* defaults) {
-  if (field.default_json != nullptr) return parse_json(field.default_json);
-  if (defaults == nullptr || is_zero(*field.type, field.in(defaults))) return std::nullopt;
-  Json value = encode_json_field(field, defaults);
-  if (field.type->make != nullptr && value == encode_json(*field.type, field.type->make().get())) {
-    return std::nullopt;
-  }
-  return value;
-}
-
-class StructuralSchema {
- public:
-  JsonObject of(const TypeTable& table, bool base64) {
-    switch (table.shape) {
-      case Shape::boolean:
-        return typed_schema("boolean");
-      case Shape::int32:
-        return typed_schema("integer", "format", "int32");
-      case Shape::int64:
-        return typed_schema("integer", "format", "int64");
-      case Shape::real:
-        return typed_schema("number");
-      case Shape::string:
-        return typed_schema("string", base64 ? "format" : "", "byte");
-      case Shape::int_or_string:
-        return int_or_string_schema();
-      case Shape::quantity: {
-        JsonObject schema = int_or_string_schema();
-        schema["pattern"] = quantity_schema_pattern;
-        return schema;
-      }
-      case Shape::time:
-      case Shape::micro_time:
-        return typed_schema("string", "format", "date-time");
-      case Shape::duration:
-        return typed_schema("string", "pattern", duration_schema_pattern);
-      case Shape::raw_json:
-      case Shape::json:
-      case Shape::one_of:
-        return open_schema();
-      case Shape::dynamic: {
-        JsonObject schema = open_schema(typed_schema("object"));
-        schema["x-kubernetes-embedded-resource"] = true;
-        return schema;
-      }
-      case Shape::optional:
-        return of(*table.element, base64);
-      case Shape::list:
-        return collection(table, base64, "array", "items");
-      case Shape::map:
-        return collection(table, base64, "object", "additionalProperties");
-      case Shape::message:
-        break;
+/// Takes ".name" or "[...]" off the front of a JSON path, and gives the schema that it leads to.
+const JsonObject* follow_path_step(const JsonObject& schema, std::string_view& path) {
+  const Json* next = schema.if_contains("additionalProperties");
+  std::string name;
+  if (path.starts_with('[')) {
+    const std::size_t end = path.find(']');
+    if (end == std::string_view::npos) return nullptr;
+    if (end > 3 && path[1] == '\'') name = path.substr(2, end - 3);
+    path.remove_prefix(end + 1);
+    if (schema.contains("items")) next = schema.if_contains("items");
+  } else if (path.starts_with('.')) {
+    path.remove_prefix(1);
+    for (; !path.empty() && path[0] != '.' && path[0] != '['; path.remove_prefix(1)) {
+      if (path[0] == '\\' && path.size() > 1) path.remove_prefix(1);
+      name += path[0];
     }
-    // A CRD cannot refer to itself, so where a type does, anything is accepted.
-    if (std::ranges::find(open_, &table) != open_.end()) return open_schema(typed_schema("object"));
-    open_.push_back(&table);
-    JsonObject schema = message(table);
-    open_.pop_back();
-    return schema;
+  } else {
+    return nullptr;
   }
-
- private:
-  JsonObject collection(const TypeTable& table, bool base64, std::string_view type,
-                        std::string_view key) {
-    JsonObject element = of(*table.element, base64);
-    if (table.element->shape == Shape::optional) element["nullable"] = true;
-    JsonObject schema = typed_schema(type);
-    schema[key] = std::move(element);
-    return schema;
+  if (const Json* properties = schema.if_contains("properties")) {
+    next = properties->as_object().if_contains(name);
   }
+  return next != nullptr ? &next->as_object() : nullptr;
+}
 
-  JsonObject message(const TypeTable& table) {
-    const std::shared_ptr<void> defaults = table.make != nullptr ? table.make() : nullptr;
-    JsonObject properties;
-    JsonArray required;
-    if (table.kind != nullptr) {
-      properties["apiVersion"] = typed_schema("string");
-      properties["kind"] = typed_schema("string");
-    }
-    for (const Field& field : table.fields) {
-      JsonObject property = of(*field.type, field.base64);
-      add_merge_rules(field, property);
-      if (auto value = initial_value(field, defaults.get()))
-        property["default"] = std::move(*value);
-      if (field.mandatory) required.emplace_back(field.name);
-      properties[field.name] = std::move(property);
-    }
-    JsonObject schema = typed_schema("object");
-    if (!properties.empty()) schema["properties"] = std::move(properties);
-    if (!required.empty()) schema["required"] = std::move(required);
-    if (table.atomic) schema["x-kubernetes-map-type"] = "atomic";
-    return schema;
+/// The type of the field that a note names, as a printer column spells it.
+std::string type_at_path(const TypeTable& table, const JsonObject& root, std::string_view whole) {
+  const JsonObject* schema = whole.empty() ? nullptr : &root;
+  for (std::string_view path = whole; schema != nullptr && !path.empty();) {
+    const bool open = schema->contains("x-kubernetes-preserve-unknown-fields");
+    schema = follow_path_step(*schema, path);
+    if (schema == nullptr && open) return "string";
   }
+  if (schema == nullptr) {
+    throw InvalidArgument(fmt::format(
+        "cannot make the CRD of {}: the path {} leads to no field. Use JSON names, as in "
+        "\".status.readyReplicas\".",
+        table.name, quote(whole)));
+  }
+  const Json* format = schema->if_contains("format");
+  if (format != nullptr && *format == "date-time") return "date";
+  const Json* type = schema->if_contains("type");
+  const bool scalar = type != nullptr && *type != "object" && *type != "array";
+  return scalar ? std::string(type->as_string()) : "string";
+}
 
-  std::vector<const TypeTable*> open_;
-};
+JsonObject& crd_object(JsonObject& parent, std::string_view key) {
+  return parent.emplace(key, JsonObject()).first->value().as_object();
+}
 
-}  // namespace
+JsonObject& append_crd_object(JsonObject& parent, std::string_view key) {
+  return parent.emplace(key, JsonArray())
+      .first->value()
+      .as_array()
+      .emplace_back(nullptr)
+      .emplace_object();
+}
 
-DynamicObject crd_for(const TypeTable& table) {
-  const KindTable& kind = *table.kind;
-  JsonObject schema = StructuralSchema().of(table, false);
-  // The server knows the object's own metadata, and refuses a schema for it.
-  schema.at("properties").at("metadata") = typed_schema("object");
+void add_version_note(const TypeTable& table, const JsonObject& schema, const SchemaNote& note,
+                      JsonObject& version) {
+  using Kind = SchemaNote::Kind;
+  const auto demand = [&](bool fits, std::string_view wanted) {
+    if (fits) return;
+    throw InvalidArgument(fmt::format("cannot make the CRD of {}: the path {} must lead to {}",
+                                      table.name, quote(note.text), wanted));
+  };
+  if (note.kind == Kind::column) {
+    JsonObject& column = append_crd_object(version, "additionalPrinterColumns");
+    column["name"] = note.name;
+    column["jsonPath"] = note.text;
+    column["type"] = type_at_path(table, schema, note.text);
+    if (note.integer != 0) column["priority"] = note.integer;
+  } else if (note.kind == Kind::scale) {
+    const bool selector = note.name == "labelSelectorPath";
+    demand(type_at_path(table, schema, note.text) == (selector ? "string" : "integer"),
+           selector ? "a string" : "an integer");
+    crd_object(crd_object(version, "subresources"), "scale")[note.name] = note.text;
+  } else if (note.kind == Kind::selectable) {
+    demand(type_at_path(table, schema, note.text) != "number", "a string, an integer or a boolean");
+    append_crd_object(version, "selectableFields")["jsonPath"] = note.text;
+  } else if (note.kind == Kind::deprecated) {
+    version["deprecated"] = true;
+    if (!note.text.empty()) version["deprecationWarning"] = note.text;
+  } else if (note.kind == Kind::unserved) {
+    version["served"] = false;
+  }
+}
 
+JsonObject crd_version(const TypeTable& table, bool storage) {
+  JsonObject schema = structural_schema(table);
   JsonObject version;
-  version["name"] = kind.version;
+  version["name"] = table.kind->version;
   version["served"] = true;
-  version["storage"] = true;
-  version["schema"].emplace_object()["openAPIV3Schema"] = std::move(schema);
-  if (kind.subresources == "status")
-    version["subresources"].emplace_object()["status"].emplace_object();
+  version["storage"] = storage;
+  if (table.kind->subresources.find("status") != std::string_view::npos) {
+    crd_object(crd_object(version, "subresources"), "status");
+  }
+  if (table.notes != nullptr) {
+    const std::vector<SchemaNotes> notes = table.notes();
+    for (const SchemaNote& note : notes.back()) add_version_note(table, schema, note, version);
+  }
+  // The server knows the object's own metadata, and refuses a schema for it.
+  schema.at("properties").at("metadata").emplace_object()["type"] = "object";
+  crd_object(version, "schema")["openAPIV3Schema"] = std::move(schema);
+  return version;
+}
 
+/// Names belong to the whole CRD, so those of all versions count.
+JsonObject crd_names(std::span<const TypeTable* const> versions) {
+  const KindTable& kind = *versions.front()->kind;
   JsonObject names;
   names["kind"] = kind.kind;
   names["listKind"] = std::string(kind.kind) + "List";
   names["plural"] = kind.plural;
   names["singular"] = to_lower(kind.kind);
-  if (!kind.short_names.empty()) names["shortNames"] = json_names(kind.short_names);
-  if (!kind.categories.empty()) names["categories"] = json_names(kind.categories);
+  const auto add = [&names](std::string_view key, std::string_view list) {
+    for (const Json& name : json_names(list)) {
+      JsonArray& all = names.emplace(key, JsonArray()).first->value().as_array();
+      if (std::ranges::find(all, name) == all.end()) all.push_back(name);
+    }
+  };
+  for (const TypeTable* table : versions) {
+    add("shortNames", table->kind->short_names);
+    add("categories", table->kind->categories);
+  }
+  return names;
+}
 
+}  // namespace
+
+DynamicObject crd_for(std::span<const TypeTable* const> versions) {
+  const KindTable& kind = *versions.front()->kind;
+  if (!kind.definition.empty()) {
+    std::string text;
+    for (const std::string_view piece : kind.definition) text += piece;
+    return from_json<DynamicObject>(parse_json(text));
+  }
   DynamicObject crd{.api_version = "apiextensions.k8s.io/v1",
                     .kind = "CustomResourceDefinition",
-                    .metadata = {.name = resource_of(table).qualified_plural()}};
-  JsonObject& spec = crd.content["spec"].emplace_object();
+                    .metadata = {.name = resource_of(*versions.front()).qualified_plural()}};
+  JsonObject& spec = crd_object(crd.content, "spec");
   spec["group"] = kind.group;
-  spec["names"] = std::move(names);
+  spec["names"] = crd_names(versions);
   spec["scope"] = kind.scope == Scope::cluster ? "Cluster" : "Namespaced";
-  spec["versions"].emplace_array().emplace_back(std::move(version));
+  for (const TypeTable* table : versions) {
+    append_crd_object(spec, "versions") =
+        crd_version(*table, versions.size() == 1 || table->kind->storage);
+  }
   return crd;
 }
+
+DynamicObject crd_for(const TypeTable& table) { return crd_for(std::array{&table}); }
 
 }  // namespace kubeloop::detail

@@ -1,9 +1,11 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <kubeloop/object/codec.hpp>
 #include <kubeloop/object/duration_text.hpp>
 
 #include "base/base64.hpp"
+#include "object/json_encoder.hpp"
 #include "object/kept_fields.hpp"
 #include "object/table_walk.hpp"
 
@@ -16,6 +18,25 @@ std::string_view json_kind_name(const Json& json) {
   if (json.is_bool()) return "a boolean";
   if (json.is_array()) return "a list";
   return json.is_object() ? "an object" : "null";
+}
+
+/// Whether the structs inside a field that is not zero keep their own spellings.
+bool is_spelled_within(const TypeTable& type) {
+  return type.element != nullptr ? is_spelled_within(*type.element) : type.shape == Shape::message;
+}
+
+void keep_spellings(const TypeTable& table, const JsonObject& object, void* value) {
+  for (const Field& field : table.fields) {
+    const Json* read = object.if_contains(field.name);
+    if (read == nullptr && field.presence == Presence::omit_zero) continue;
+    if (is_spelled_within(*field.type) && !is_zero(*field.type, field.in(value))) continue;
+    std::optional<Json> canonical = canonical_json_field(table, field, value);
+    if (read != nullptr ? canonical && *canonical == *read : !canonical) continue;
+    auto& spelling = KeptFields::ensure(table, value)
+                         .spellings.emplace_back(KeptFields::Spelling{
+                             .field = &field, .read = {}, .canonical = std::move(canonical)});
+    if (read != nullptr) spelling.read.emplace(*read, boost::json::storage_ptr());
+  }
 }
 
 class JsonDecoder {
@@ -80,7 +101,11 @@ class JsonDecoder {
         dynamic(object_of(json), as<DynamicObject>(value));
         break;
       case Shape::message:
-        message(table, object_of(json), value);
+        if (table.enumeration != nullptr) {
+          enumerator(*table.enumeration, text_of(json), value);
+        } else {
+          message(table, object_of(json), value);
+        }
         break;
       case Shape::one_of:
         one_of(table, json, value);
@@ -115,17 +140,32 @@ class JsonDecoder {
     }
   }
 
+  void enumerator(const EnumAccess& enumeration, std::string_view text, void* value) const {
+    const auto found = std::ranges::find(enumeration.names, text);
+    if (found == enumeration.names.end()) {
+      path_.fail(root_, fmt::format("expected one of {}", fmt::join(enumeration.names, ", ")));
+    }
+    enumeration.set(value, static_cast<std::size_t>(found - enumeration.names.begin()));
+  }
+
   void message(const TypeTable& table, const JsonObject& object, void* value) {
+    const bool was_verbatim = std::exchange(verbatim_, verbatim_ || table.verbatim);
+    // Only at the root does the encoder write the type by itself.
+    const bool implies_type = table.kind != nullptr && (!verbatim_ || path_.depth() == 0);
     for (const auto& entry : object) {
       const std::string_view key = entry.key();
       if (const Field* field = table.find(key)) {
         descend(key, *field->type, entry.value(), field->in(value), field->base64);
-      } else if (table.kind != nullptr && (key == "apiVersion" || key == "kind")) {
+      } else if (implies_type && (key == "apiVersion" || key == "kind")) {
         continue;
+      } else if (table.others_offset >= 0) {
+        other_fields_of(table, value)[key] = entry.value();
       } else if (table.unknown_offset >= 0) {
         KeptFields::ensure(table, value).json[key] = entry.value();
       }
     }
+    if (verbatim_ && table.unknown_offset >= 0) keep_spellings(table, object, value);
+    verbatim_ = was_verbatim;
   }
 
   void one_of(const TypeTable& table, const Json& json, void* value) {
@@ -205,6 +245,7 @@ class JsonDecoder {
 
   const TypeTable& root_;
   WalkPath path_;
+  bool verbatim_ = false;
 };
 
 }  // namespace

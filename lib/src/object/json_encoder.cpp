@@ -31,6 +31,19 @@ bool is_empty_json(const Json& json) {
          (json.is_array() && json.get_array().empty());
 }
 
+Json json_enumerator(const EnumAccess& enumeration, const void* value) {
+  const std::size_t index = enumeration.get(value);
+  if (index == enumeration.names.size()) {
+    throw InvalidArgument("cannot encode an enum whose value is not listed in its KUBELOOP_ENUM");
+  }
+  return json_string(enumeration.names[index]);
+}
+
+void respell(const KeptFields& kept, const Field& field, std::optional<Json>& json) {
+  const auto found = std::ranges::find(kept.spellings, &field, &KeptFields::Spelling::field);
+  if (found != kept.spellings.end() && found->canonical == json) json = found->read;
+}
+
 class JsonEncoder {
  public:
   JsonEncoder() = default;
@@ -38,6 +51,8 @@ class JsonEncoder {
       : applying_(true), keeps_required_(!root.built_in), zeros_(zeros) {}
 
   Json root(const TypeTable& table, const void* value) {
+    // What was copied from a custom object into a built-in one is written as that one would.
+    respells_ = !table.built_in;
     if (table.kind == nullptr) return encode(table, value, false);
     JsonObject object;
     object["apiVersion"] = resource_of(table).api_version();
@@ -86,9 +101,28 @@ class JsonEncoder {
       case Shape::message:
         break;
     }
+    if (table.enumeration != nullptr) return json_enumerator(*table.enumeration, value);
     JsonObject object;
     add_fields(table, value, object);
     return object;
+  }
+
+  std::optional<Json> member(const TypeTable& owner, const Field& field, const void* value) {
+    const TypeTable& type = *field.type;
+    const bool meant = leads_to_meant_zero();
+    const bool keeps_required = owner.verbatim ? !applying_ : keeps_required_;
+    const bool keeps_zero = meant || field.presence == Presence::always ||
+                            (field.presence == Presence::required && keeps_required);
+    // An unset Quantity has no spelling, so it is absent even where zeros are kept.
+    if ((!keeps_zero || type.shape == Shape::quantity) && is_zero(type, value)) return std::nullopt;
+    Json json = encode(type, value, field.base64);
+    if (json.is_null()) return std::nullopt;
+    // An applied `{}` or `[]` makes some servers refuse the object, and others rewrite it each
+    // time.
+    const bool deliberate = meant || type.shape == Shape::optional || type.shape == Shape::json ||
+                            type.shape == Shape::raw_json;
+    if (applying_ && !deliberate && is_empty_json(json)) return std::nullopt;
+    return json;
   }
 
  private:
@@ -137,31 +171,20 @@ class JsonEncoder {
   }
 
   void add_fields(const TypeTable& table, const void* value, JsonObject& object) {
+    const KeptFields* kept = applying_ ? nullptr : KeptFields::find(table, value);
     for (const Field& field : table.fields) {
       if (!zeros_.empty()) chain_.push_back(&field);
-      add_field(field, field.in(value), object);
+      std::optional<Json> json = member(table, field, field.in(value));
       if (!zeros_.empty()) chain_.pop_back();
+      if (kept != nullptr && respells_) respell(*kept, field, json);
+      if (json) object.emplace(field.name, std::move(*json));
     }
-    const KeptFields* kept = applying_ ? nullptr : KeptFields::find(table, value);
+    if (table.others_offset >= 0) {
+      for (const auto& entry : other_fields_of(table, value))
+        object.emplace(entry.key(), entry.value());
+    }
     if (kept == nullptr) return;
     for (const auto& entry : kept->json) object.emplace(entry.key(), entry.value());
-  }
-
-  void add_field(const Field& field, const void* value, JsonObject& object) {
-    const TypeTable& type = *field.type;
-    const bool meant = leads_to_meant_zero();
-    const bool keeps_zero = meant || field.presence == Presence::always ||
-                            (field.presence == Presence::required && keeps_required_);
-    // An unset Quantity has no spelling, so it is absent even where zeros are kept.
-    if ((!keeps_zero || type.shape == Shape::quantity) && is_zero(type, value)) return;
-    Json json = encode(type, value, field.base64);
-    if (json.is_null()) return;
-    // An applied `{}` or `[]` makes some servers refuse the object, and others rewrite it each
-    // time.
-    const bool deliberate = meant || type.shape == Shape::optional || type.shape == Shape::json ||
-                            type.shape == Shape::raw_json;
-    if (applying_ && !deliberate && is_empty_json(json)) return;
-    object.emplace(field.name, std::move(json));
   }
 
   [[nodiscard]] bool leads_to_meant_zero() const {
@@ -172,6 +195,7 @@ class JsonEncoder {
 
   bool applying_ = false;
   bool keeps_required_ = true;
+  bool respells_ = true;
   std::span<const FieldChain> zeros_;
   FieldChain chain_;
 };
@@ -189,6 +213,11 @@ Json encode_apply_configuration(const TypeTable& table, const void* object,
 
 Json encode_json_field(const Field& field, const void* object) {
   return JsonEncoder().encode(*field.type, field.in(object), field.base64);
+}
+
+std::optional<Json> canonical_json_field(const TypeTable& table, const Field& field,
+                                         const void* object) {
+  return JsonEncoder().member(table, field, field.in(object));
 }
 
 }  // namespace kubeloop::detail

@@ -12,4 +12,8 @@ Json encode_apply_configuration(const TypeTable& table, const void* object,
 /// The value of one field, whether or not its struct would write it.
 Json encode_json_field(const Field& field, const void* object);
 
+/// What a struct writes for one field, spellings aside, or nothing if it leaves the field out.
+std::optional<Json> canonical_json_field(const TypeTable& table, const Field& field,
+                                         const void* object);
+
 }  // namespace kubeloop::detail

@@ -5,7 +5,11 @@
 namespace kubeloop {
 
 UnknownFields::UnknownFields(const UnknownFields& other)
-    : kept_(other.empty() ? nullptr : new detail::KeptFields(*other.kept_)) {}
+    : kept_(other.kept_ == nullptr ? nullptr : new detail::KeptFields(*other.kept_)) {}
+
+bool UnknownFields::empty() const {
+  return kept_ == nullptr || (kept_->json.empty() && kept_->protobuf.empty());
+}
 
 void UnknownFields::clear() noexcept { delete std::exchange(kept_, nullptr); }
 

@@ -3,6 +3,7 @@
 #include <kubeloop/object/detail/type_table.hpp>
 #include <kubeloop/object/json.hpp>
 #include <kubeloop/object/unknown_fields.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,15 @@ struct KeptFields {
     std::string bytes;
   };
 
+  /// How the input had a field, where the member alone would write something else: a zero, `[]`,
+  /// null, a time with an offset, or nothing at all. It is written again for as long as the member
+  /// keeps the value that it was given.
+  struct Spelling {
+    const Field* field;
+    std::optional<Json> read;
+    std::optional<Json> canonical;
+  };
+
   /// What the struct at `value` keeps, or null.
   static const KeptFields* find(const TypeTable& table, const void* value);
   /// The table must have an unknown_offset.
@@ -25,6 +35,7 @@ struct KeptFields {
 
   JsonObject json;
   std::vector<Protobuf> protobuf;
+  std::vector<Spelling> spellings;
 };
 
 /// The unknown fields anywhere in a value, by the encoding that can write them back. Each is named

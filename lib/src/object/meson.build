@@ -30,5 +30,6 @@ lib_sources += files(
   'protobuf_decoder.cpp',
   'protobuf_encoder.cpp',
   'raw_json.cpp',
+  'structural_schema.cpp',
   'type_table.cpp',
 )

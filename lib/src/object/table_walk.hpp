@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kubeloop/object/detail/type_table.hpp>
+#include <kubeloop/object/json.hpp>
 #include <string>
 #include <vector>
 
@@ -17,8 +18,16 @@ T& as(void* value) {
   return *static_cast<T*>(value);
 }
 
+/// For a table with an others_offset.
+inline const JsonObject& other_fields_of(const TypeTable& table, const void* value) {
+  return as<JsonObject>(static_cast<const char*>(value) + table.others_offset);
+}
+inline JsonObject& other_fields_of(const TypeTable& table, void* value) {
+  return as<JsonObject>(static_cast<void*>(static_cast<char*>(value) + table.others_offset));
+}
+
 /// Whether a value is zero, empty or unset. A struct is if all its members are, and it keeps no
-/// unknown JSON field.
+/// unknown JSON field. An enum never is.
 bool is_zero(const TypeTable& table, const void* value);
 
 /// The items of "a,b,c".

@@ -78,6 +78,8 @@ bool is_zero(const TypeTable& table, const void* value) {
     case Shape::one_of:
       break;
   }
+  if (table.enumeration != nullptr) return false;
+  if (table.others_offset >= 0 && !other_fields_of(table, value).empty()) return false;
   const KeptFields* kept = KeptFields::find(table, value);
   return (kept == nullptr || kept->json.empty()) &&
          std::ranges::all_of(table.fields, [value](const Field& field) {

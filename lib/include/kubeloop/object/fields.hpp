@@ -44,6 +44,17 @@
         ::kubeloop::ResourceOptions(#Type) KUBELOOP_DETAIL_SECOND(__VA_ARGS__, , )); \
   }
 
+/// Lets an enum be a member, in the enum's own namespace. It travels as a string: the enumerator's
+/// name in CamelCase, unless it is given one.
+///
+///     KUBELOOP_ENUM(Transport, unix_socket, (tcp, .name("TCP")))
+///
+/// Reading any other string throws DecodeError, and writing an unlisted value InvalidArgument.
+#define KUBELOOP_ENUM(Type, ...)                                                            \
+  [[maybe_unused]] constexpr auto kubeloop_enumerators(::kubeloop::detail::Tag<Type>) {     \
+    return std::array{KUBELOOP_DETAIL_EACH(KUBELOOP_DETAIL_ENUMERATOR, Type, __VA_ARGS__)}; \
+  }
+
 #define KUBELOOP_DETAIL_FIRST(first, ...) first
 #define KUBELOOP_DETAIL_SECOND(first, second, ...) second
 #define KUBELOOP_DETAIL_EACH(macro, Type, ...) \
@@ -59,8 +70,14 @@
 #define KUBELOOP_DETAIL_BINDING(step, Type, entry) \
   BOOST_PP_CAT(listed_, KUBELOOP_DETAIL_MEMBER(entry))
 #define KUBELOOP_DETAIL_FIELD(step, Type, entry)                                                   \
-  ::kubeloop::detail::user_field<decltype(Type::KUBELOOP_DETAIL_MEMBER(entry))>(                   \
+  ::kubeloop::detail::user_field(                                                                  \
       offsetof(Type, KUBELOOP_DETAIL_MEMBER(entry)),                                               \
-      ::kubeloop::FieldOptions(                                                                    \
+      ::kubeloop::FieldOptions<decltype(Type::KUBELOOP_DETAIL_MEMBER(entry))>(                     \
           ::kubeloop::detail::json_name<BOOST_PP_STRINGIZE(KUBELOOP_DETAIL_MEMBER(entry))>.view()) \
           KUBELOOP_DETAIL_CALL(KUBELOOP_DETAIL_OPTIONS_OF, KUBELOOP_DETAIL_PAIR(entry)))
+#define KUBELOOP_DETAIL_ENUMERATOR(step, Type, entry)                \
+  ::kubeloop::detail::Enumerator<Type>(                              \
+      Type::KUBELOOP_DETAIL_MEMBER(entry),                           \
+      ::kubeloop::detail::enumerator_name<                           \
+          BOOST_PP_STRINGIZE(KUBELOOP_DETAIL_MEMBER(entry))>.view()) \
+          KUBELOOP_DETAIL_CALL(KUBELOOP_DETAIL_OPTIONS_OF, KUBELOOP_DETAIL_PAIR(entry))

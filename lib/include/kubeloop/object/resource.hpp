@@ -19,7 +19,8 @@ ObjectMeta& metadata_of(const TypeTable& table, void* object);
 const ObjectMeta& metadata_of(const TypeTable& table, const void* object);
 }  // namespace detail
 
-/// A kind that a server stores: a built-in one, or a struct with KUBELOOP_RESOURCE.
+/// A kind that a server stores: a built-in one, a generated one, or a struct with
+/// KUBELOOP_RESOURCE.
 template <class T>
 concept Resource = detail::UserResource<T> || requires { requires T::kubeloop_resource; };
 

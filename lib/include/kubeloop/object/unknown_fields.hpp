@@ -24,7 +24,7 @@ class UnknownFields {
     if (kept_ != nullptr) clear();
   }
 
-  [[nodiscard]] bool empty() const { return kept_ == nullptr; }
+  [[nodiscard]] bool empty() const;
   void clear() noexcept;
 
   friend bool operator==(const UnknownFields&, const UnknownFields&) { return true; }

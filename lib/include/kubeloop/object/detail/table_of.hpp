@@ -52,8 +52,9 @@ struct Describe {
     static_assert(sizeof(T) == 0,
                   "kubeloop cannot encode this type. A member can be bool, std::int32_t, "
                   "std::int64_t, double, std::string, Quantity, IntOrString, Time, MicroTime, "
-                  "Duration, Json, an API type, a struct with KUBELOOP_FIELDS in its own "
-                  "namespace, or a std::optional, Box, std::vector or std::map<std::string, ...> "
+                  "Duration, Json, an API type, a struct with KUBELOOP_FIELDS or an enum with "
+                  "KUBELOOP_ENUM in its own namespace, or a std::optional, Box, std::vector or "
+                  "std::map<std::string, ...> "
                   "of these.");
     return {};
   }

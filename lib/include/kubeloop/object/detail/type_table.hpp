@@ -7,9 +7,11 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace kubeloop::detail {
 
+struct SchemaNote;
 struct TypeTable;
 
 /// Which C++ type a table describes.
@@ -27,7 +29,7 @@ enum class Shape : std::uint8_t {
   raw_json,
   json,
   dynamic,
-  /// A struct with `fields`.
+  /// A struct with `fields`; or, with `enumeration` instead, a C++ enum.
   message,
   /// A struct of which JSON holds one field alone, told by its JSON type.
   one_of,
@@ -41,7 +43,7 @@ enum class Shape : std::uint8_t {
 enum class Presence : std::uint8_t {
   /// Leaves it out.
   omit_zero,
-  /// Writes it, except in an apply of a built-in kind.
+  /// Writes it, except in an apply of a built-in kind or of a generated struct.
   required,
   /// Writes it: a member of a user's own type.
   always,
@@ -91,6 +93,15 @@ struct ContainerAccess {
   void (*clear)(void* container);
 };
 
+/// Reaches into a C++ enum whose type is not known.
+struct EnumAccess {
+  /// In JSON.
+  std::span<const std::string_view> names;
+  /// The index of the value's name, or `names.size()` if it has none.
+  std::size_t (*get)(const void* value);
+  void (*set)(void* value, std::size_t index);
+};
+
 /// What a type with an apiVersion and a kind has besides its fields.
 struct KindTable {
   std::string_view group{};
@@ -106,6 +117,10 @@ struct KindTable {
   std::string_view subresources{};
   /// Where its ObjectMeta is, or -1.
   std::int32_t metadata_offset = -1;
+  /// Marked as the version in which objects are stored.
+  bool storage = false;
+  /// The CRD that a type was generated from, as pieces of JSON.
+  std::span<const std::string_view> definition{};
 };
 
 struct TypeTable {
@@ -114,6 +129,8 @@ struct TypeTable {
   bool built_in = false;
   /// Server-side apply treats the struct as one value.
   bool atomic = false;
+  /// It and all structs in it write back what they read, to the letter. See KeptFields::Spelling.
+  bool verbatim = false;
   /// Where a struct keeps its UnknownFields, or -1.
   std::int32_t unknown_offset = -1;
   /// "apps.v1.Deployment", or a user's C++ name.
@@ -127,6 +144,11 @@ struct TypeTable {
   const KindTable* kind = nullptr;
   /// A default value. Set for kinds and for users' structs.
   std::shared_ptr<void> (*make)() = nullptr;
+  const EnumAccess* enumeration = nullptr;
+  /// Of a user's struct: the notes of each field, and then those of the resource.
+  std::vector<std::vector<SchemaNote>> (*notes)() = nullptr;
+  /// Where a struct has a JsonObject for all fields that it does not name, or -1.
+  std::int32_t others_offset = -1;
 
   /// The field with that JSON name, or null.
   [[nodiscard]] const Field* find(std::string_view field_name) const;

@@ -12,9 +12,21 @@
 
 namespace kubeloop::detail {
 
+/// Only `table` outlives constant evaluation. The notes are made anew for a CRD.
+template <class Table>
+struct Noted {
+  Table table{};
+  SchemaNotes notes{};
+};
+
 struct OptionsAccess {
-  static constexpr Field field(const FieldOptions& options) { return options.field_; }
-  static constexpr KindTable kind(const ResourceOptions& options) { return options.kind_; }
+  template <class Member>
+  static constexpr Noted<Field> field(const FieldOptions<Member>& options) {
+    return {options.field_, options.notes_};
+  }
+  static constexpr Noted<KindTable> kind(const ResourceOptions& options) {
+    return {options.kind_, options.notes_};
+  }
 };
 
 /// A member's name in camelCase.
@@ -40,11 +52,33 @@ struct CamelCase {
 template <CamelCase name>
 inline constexpr auto json_name = name;
 
+/// An enumerator's name in CamelCase, with a capital first.
+template <CamelCase name>
+inline constexpr auto enumerator_name = [] {
+  auto raised = name;
+  char& first = raised.letters.front();
+  if (first >= 'a' && first <= 'z') first = static_cast<char>(first - 'a' + 'A');
+  return raised;
+}();
+
+template <class Enum>
+struct Enumerator {
+  constexpr Enumerator(Enum enumerator, std::string_view derived)
+      : value(enumerator), text(derived) {}
+  constexpr Enumerator& name(std::string_view json_text) {
+    text = json_text;
+    return *this;
+  }
+
+  Enum value;
+  std::string_view text;
+};
+
 template <class Member>
-constexpr Field user_field(std::size_t offset, const FieldOptions& options) {
-  Field field = OptionsAccess::field(options);
-  field.type = table_of<Member>();
-  field.offset = static_cast<std::uint32_t>(offset);
+constexpr Noted<Field> user_field(std::size_t offset, const FieldOptions<Member>& options) {
+  Noted<Field> field = OptionsAccess::field(options);
+  field.table.type = table_of<Member>();
+  field.table.offset = static_cast<std::uint32_t>(offset);
   return field;
 }
 
@@ -68,8 +102,8 @@ constexpr bool has_more_members(std::index_sequence<Index...> /*members*/) {
 KUBELOOP_DETAIL_ALLOW_OFFSETOF
 
 template <class T>
-constexpr KindTable user_kind(std::string_view group, std::string_view version,
-                              std::string_view plural, const ResourceOptions& options) {
+constexpr Noted<KindTable> user_kind(std::string_view group, std::string_view version,
+                                     std::string_view plural, const ResourceOptions& options) {
   static_assert(
       requires(T object) {
         { object.metadata } -> std::same_as<ObjectMeta&>;
@@ -79,13 +113,14 @@ constexpr KindTable user_kind(std::string_view group, std::string_view version,
           !has_more_members<T>(std::make_index_sequence<1 + int{HasSpec<T>} + int{HasStatus<T>}>()),
       "this resource has members other than metadata, spec and status: list them all "
       "with KUBELOOP_FIELDS, before KUBELOOP_RESOURCE");
-  KindTable kind = OptionsAccess::kind(options);
+  Noted<KindTable> noted = OptionsAccess::kind(options);
+  KindTable& kind = noted.table;
   kind.group = group;
   kind.version = version;
   kind.plural = plural;
-  kind.subresources = HasStatus<T> ? "status" : "";
+  if (HasStatus<T>) kind.subresources = kind.subresources.empty() ? "status" : "scale,status";
   kind.metadata_offset = offsetof(T, metadata);
-  return kind;
+  return noted;
 }
 
 template <class T>
@@ -93,21 +128,39 @@ constexpr auto user_fields() {
   if constexpr (ListsFields<T>) {
     return kubeloop_fields(Tag<T>{});
   } else if constexpr (UserResource<T>) {
-    std::array<Field, 1 + int{HasSpec<T>} + int{HasStatus<T>}> fields{
-        user_field<ObjectMeta>(offsetof(T, metadata), FieldOptions("metadata"))};
+    std::array<Noted<Field>, 1 + int{HasSpec<T>} + int{HasStatus<T>}> fields{
+        user_field(offsetof(T, metadata), FieldOptions<ObjectMeta>("metadata"))};
     if constexpr (HasSpec<T>) {
-      fields[1] = user_field<decltype(T::spec)>(offsetof(T, spec), FieldOptions("spec"));
+      fields[1] = user_field(offsetof(T, spec), FieldOptions<decltype(T::spec)>("spec"));
     }
     if constexpr (HasStatus<T>) {
-      fields.back() = user_field<decltype(T::status)>(offsetof(T, status), FieldOptions("status"));
+      fields.back() = user_field(offsetof(T, status), FieldOptions<decltype(T::status)>("status"));
     }
     return fields;
   } else {
-    return std::array<Field, 0>{};
+    return std::array<Noted<Field>, 0>{};
   }
 }
 
 KUBELOOP_DETAIL_RESTORE_WARNINGS
+
+template <class T>
+constexpr auto user_field_table() {
+  const auto noted = user_fields<T>();
+  std::array<Field, std::tuple_size_v<decltype(noted)>> fields{};
+  auto next = fields.begin();
+  for (const Noted<Field>& field : noted) *next++ = field.table;
+  return fields;
+}
+
+template <class T>
+std::vector<SchemaNotes> user_notes() {
+  std::vector<SchemaNotes> notes;
+  for (Noted<Field>& field : user_fields<T>()) notes.push_back(std::move(field.notes));
+  notes.emplace_back();
+  if constexpr (UserResource<T>) notes.back() = kubeloop_kind(Tag<T>{}).notes;
+  return notes;
+}
 
 template <std::size_t count>
 constexpr bool has_distinct_names(const std::array<Field, count>& fields) {
@@ -120,22 +173,53 @@ constexpr bool has_distinct_names(const std::array<Field, count>& fields) {
 }
 
 template <class T>
-inline constexpr KindTable user_kind_table = kubeloop_kind(Tag<T>{});
+inline constexpr KindTable user_kind_table = [] {
+  const Noted<KindTable> noted = kubeloop_kind(Tag<T>{});
+  return noted.table;
+}();
 
 template <class T>
   requires ListsFields<T> || UserResource<T> || std::is_empty_v<T>
 struct Describe<T> {
-  static constexpr auto fields = user_fields<T>();
+  static constexpr auto fields = user_field_table<T>();
   static_assert(has_distinct_names(fields), "two members have the same JSON name");
 
   static constexpr TypeTable table() {
-    TypeTable described{.shape = Shape::message, .fields = fields, .make = &make_default<T>};
+    TypeTable described{.shape = Shape::message,
+                        .fields = fields,
+                        .make = &make_default<T>,
+                        .notes = &user_notes<T>};
     if constexpr (UserResource<T>) {
       described.kind = &user_kind_table<T>;
       described.name = described.kind->kind;
     }
     return described;
   }
+};
+
+template <class T>
+concept ListsEnumerators = std::is_enum_v<T> && requires { kubeloop_enumerators(Tag<T>{}); };
+
+template <ListsEnumerators T>
+struct Describe<T> {
+  static constexpr auto enumerators = kubeloop_enumerators(Tag<T>{});
+  static constexpr auto names = [] {
+    std::array<std::string_view, enumerators.size()> texts{};
+    for (std::size_t at = 0; at < texts.size(); ++at) texts.at(at) = enumerators.at(at).text;
+    return texts;
+  }();
+
+  static std::size_t get(const void* value) {
+    std::size_t at = 0;
+    while (at < names.size() && enumerators.at(at).value != *static_cast<const T*>(value)) ++at;
+    return at;
+  }
+  static void set(void* value, std::size_t index) {
+    *static_cast<T*>(value) = enumerators.at(index).value;
+  }
+
+  static constexpr EnumAccess access{names, &get, &set};
+  static constexpr TypeTable table() { return {.shape = Shape::message, .enumeration = &access}; }
 };
 
 }  // namespace kubeloop::detail

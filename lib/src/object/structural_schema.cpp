@@ -1,0 +1,245 @@
+#include "object/structural_schema.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <kubeloop/object/codec.hpp>
+#include <kubeloop/object/detail/schema_notes.hpp>
+
+#include "base/quote.hpp"
+#include "object/json_encoder.hpp"
+#include "object/table_walk.hpp"
+
+namespace kubeloop::detail {
+namespace {
+
+// With these the server refuses text that the struct could not read.
+constexpr std::string_view quantity_schema_pattern =
+    R"(^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$)";
+constexpr std::string_view duration_schema_pattern =
+    R"(^[+-]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$)";
+
+JsonObject typed_schema(std::string_view type, std::string_view key = {},
+                        std::string_view value = {}) {
+  JsonObject schema;
+  schema["type"] = type;
+  if (!key.empty()) schema[key] = value;
+  return schema;
+}
+
+JsonObject int_or_string_schema() {
+  JsonObject schema;
+  schema["anyOf"] = JsonArray{typed_schema("integer"), typed_schema("string")};
+  schema["x-kubernetes-int-or-string"] = true;
+  return schema;
+}
+
+JsonObject open_schema(JsonObject schema = {}) {
+  schema["x-kubernetes-preserve-unknown-fields"] = true;
+  return schema;
+}
+
+JsonArray& schema_list(JsonObject& schema, std::string_view keyword) {
+  Json& list = schema[keyword];
+  return list.is_array() ? list.get_array() : list.emplace_array();
+}
+
+JsonObject& schema_below(JsonObject& schema, int depth) {
+  if (depth == 0) return schema;
+  const char* keyword = schema.contains("items") ? "items" : "additionalProperties";
+  return schema_below(schema.at(keyword).as_object(), depth - 1);
+}
+
+void add_schema_note(const SchemaNote& note, JsonObject& outermost) {
+  using Kind = SchemaNote::Kind;
+  JsonObject& schema = schema_below(outermost, note.depth);
+  if (note.kind == Kind::text) schema[note.name] = note.text;
+  if (note.kind == Kind::integer) schema[note.name] = note.integer;
+  if (note.kind == Kind::real) schema[note.name] = note.real;
+  if (note.kind == Kind::flag) schema[note.name] = true;
+  if (note.kind == Kind::choice) schema_list(schema, "enum").emplace_back(note.text);
+  if (note.kind != Kind::rule) return;
+  JsonObject rule;
+  rule["rule"] = note.text;
+  if (!note.name.empty()) rule["message"] = note.name;
+  schema_list(schema, "x-kubernetes-validations").emplace_back(std::move(rule));
+}
+
+/// A server accepts a merge key only if every item has it.
+void guarantee_merge_keys(const Field& list, JsonObject& item) {
+  const TypeTable& element = list.type->unwrapped().element->unwrapped();
+  for (const std::string_view key : split_commas(list.merge_keys)) {
+    const Field* field = element.find(key);
+    if (field == nullptr || !item.contains("properties")) {
+      throw InvalidArgument(fmt::format(
+          "cannot make a CRD: the items of {} have no field {} to merge by. Give its JSON name.",
+          quote(list.name), quote(key)));
+    }
+    JsonObject& property = item.at("properties").at(key).as_object();
+    if (field->mandatory || property.contains("default")) continue;
+    if (field->presence == Presence::always) {
+      schema_list(item, "required").emplace_back(key);
+    } else {
+      property["default"] = field->type->unwrapped().shape == Shape::string ? Json("") : Json(0);
+    }
+  }
+}
+
+void add_merge_rules(const Field& field, JsonObject& schema) {
+  const bool is_list = field.type->unwrapped().shape == Shape::list;
+  const char* extension = is_list ? "x-kubernetes-list-type" : "x-kubernetes-map-type";
+  switch (field.merge) {
+    case Merge::usual:
+      break;
+    case Merge::atomic:
+      schema[extension] = "atomic";
+      break;
+    case Merge::granular:
+      schema[extension] = "granular";
+      break;
+    case Merge::set:
+      schema[extension] = "set";
+      break;
+    case Merge::by_keys:
+      schema[extension] = "map";
+      schema["x-kubernetes-list-map-keys"] = json_names(field.merge_keys);
+      guarantee_merge_keys(field, schema.at("items").as_object());
+  }
+}
+
+/// A member's initial value, where the schema of its type does not already imply it.
+std::optional<Json> initial_value(const Field& field, const void* defaults) {
+  if (field.default_json != nullptr) return parse_json(field.default_json);
+  if (defaults == nullptr || is_zero(*field.type, field.in(defaults))) return std::nullopt;
+  // An enum always has a value, which is no reason to let a required one be left out.
+  if (field.mandatory && field.type->enumeration != nullptr) return std::nullopt;
+  Json value = encode_json_field(field, defaults);
+  if (field.type->make != nullptr && value == encode_json(*field.type, field.type->make().get())) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+Json demanded_default(const Field& field, const void* defaults) {
+  Json value = encode_json_field(field, defaults);
+  if (value.is_null()) {
+    throw InvalidArgument("cannot make a CRD: " + quote(field.name) +
+                          " is defaulted(), but has no initial value");
+  }
+  return value;
+}
+
+class StructuralSchema {
+ public:
+  JsonObject of(const TypeTable& table, bool base64) {
+    switch (table.shape) {
+      case Shape::boolean:
+        return typed_schema("boolean");
+      case Shape::int32:
+        return typed_schema("integer", "format", "int32");
+      case Shape::int64:
+        return typed_schema("integer", "format", "int64");
+      case Shape::real:
+        return typed_schema("number");
+      case Shape::string:
+        return typed_schema("string", base64 ? "format" : "", "byte");
+      case Shape::int_or_string:
+        return int_or_string_schema();
+      case Shape::quantity: {
+        JsonObject schema = int_or_string_schema();
+        schema["pattern"] = quantity_schema_pattern;
+        return schema;
+      }
+      case Shape::time:
+      case Shape::micro_time:
+        return typed_schema("string", "format", "date-time");
+      case Shape::duration:
+        return typed_schema("string", "pattern", duration_schema_pattern);
+      case Shape::raw_json:
+      case Shape::json:
+      case Shape::one_of:
+        return open_schema();
+      case Shape::dynamic: {
+        JsonObject schema = open_schema(typed_schema("object"));
+        schema["x-kubernetes-embedded-resource"] = true;
+        return schema;
+      }
+      case Shape::optional:
+        return of(*table.element, base64);
+      case Shape::list:
+        return collection(table, base64, "array", "items");
+      case Shape::map:
+        return collection(table, base64, "object", "additionalProperties");
+      case Shape::message:
+        break;
+    }
+    if (table.enumeration != nullptr) {
+      JsonObject schema = typed_schema("string");
+      for (const auto name : table.enumeration->names)
+        schema_list(schema, "enum").emplace_back(name);
+      return schema;
+    }
+    // A CRD cannot refer to itself, so where a type does, anything is accepted.
+    if (std::ranges::find(open_, &table) != open_.end()) return open_schema(typed_schema("object"));
+    open_.push_back(&table);
+    JsonObject schema = message(table);
+    open_.pop_back();
+    return schema;
+  }
+
+ private:
+  JsonObject collection(const TypeTable& table, bool base64, std::string_view type,
+                        std::string_view key) {
+    JsonObject element = of(*table.element, base64);
+    if (table.element->shape == Shape::optional) element["nullable"] = true;
+    JsonObject schema = typed_schema(type);
+    schema[key] = std::move(element);
+    return schema;
+  }
+
+  JsonObject message(const TypeTable& table) {
+    const std::shared_ptr<void> defaults = table.make != nullptr ? table.make() : nullptr;
+    const std::vector<SchemaNotes> notes =
+        table.notes != nullptr ? table.notes() : std::vector<SchemaNotes>(table.fields.size() + 1);
+    auto field_notes = notes.begin();
+    JsonObject properties;
+    JsonArray required;
+    if (table.kind != nullptr) {
+      properties["apiVersion"] = typed_schema("string");
+      properties["kind"] = typed_schema("string");
+    }
+    for (const Field& field : table.fields) {
+      JsonObject property = of(*field.type, field.base64);
+      add_merge_rules(field, property);
+      if (auto value = initial_value(field, defaults.get()))
+        property["default"] = std::move(*value);
+      for (const SchemaNote& note : *field_notes++) {
+        add_schema_note(note, property);
+        if (note.kind == SchemaNote::Kind::defaulted)
+          property["default"] = demanded_default(field, defaults.get());
+      }
+      if (field.mandatory) required.emplace_back(field.name);
+      properties[field.name] = std::move(property);
+    }
+    JsonObject schema = typed_schema("object");
+    if (!properties.empty()) schema["properties"] = std::move(properties);
+    if (!required.empty()) schema["required"] = std::move(required);
+    if (table.atomic) schema["x-kubernetes-map-type"] = "atomic";
+    for (const SchemaNote& note : notes.back()) add_schema_note(note, schema);
+    return table.others_offset >= 0 ? open_schema(std::move(schema)) : schema;
+  }
+
+  std::vector<const TypeTable*> open_;
+};
+
+}  // namespace
+
+JsonArray json_names(std::string_view list) {
+  JsonArray names;
+  for (const std::string_view name : split_commas(list)) names.emplace_back(name);
+  return names;
+}
+
+JsonObject structural_schema(const TypeTable& table) { return StructuralSchema().of(table, false); }
+
+}  // namespace kubeloop::detail
