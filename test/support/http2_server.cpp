@@ -27,7 +27,7 @@ int always_choose_http2(SSL* /*ssl*/, const unsigned char** chosen, unsigned cha
   return SSL_TLSEXT_ERR_OK;
 }
 
-bool take_one(int& count) { return count > 0 && count-- > 0; }
+bool take_one(int& count) { return std::exchange(count, std::max(count - 1, 0)) > 0; }
 
 }  // namespace
 

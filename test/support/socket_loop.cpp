@@ -31,8 +31,12 @@ struct SocketLoop::State {
 
   /// Going on without a cancelled task would leave it with dangling references.
   void await_cancelled(const std::function<bool()>& ended) {
-    if (run_until(ended)) return;
-    std::fputs("a cancelled task did not end\n", stderr);
+    try {
+      if (run_until(ended)) return;
+      std::fputs("a cancelled task did not end\n", stderr);
+    } catch (const std::exception& error) {
+      std::fputs(error.what(), stderr);
+    }
     std::abort();
   }
 };

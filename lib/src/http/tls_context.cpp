@@ -10,13 +10,13 @@
 namespace kubeloop::detail {
 namespace {
 
-using PemSource = std::unique_ptr<BIO, decltype(&BIO_free)>;
+using PemReader = std::unique_ptr<BIO, decltype(&BIO_free)>;
 using ParsedCertificate = std::unique_ptr<X509, decltype(&X509_free)>;
 
-PemSource open_pem(const std::string& pem) {
+PemReader open_pem(const std::string& pem) {
   constexpr std::size_t max_pem_bytes = std::size_t{16} << 20U;
   if (pem.size() > max_pem_bytes) throw InvalidArgument("PEM data is over the limit of 16 MiB");
-  PemSource source(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), &BIO_free);
+  PemReader source(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), &BIO_free);
   if (!source) throw std::bad_alloc();
   return source;
 }
@@ -28,7 +28,7 @@ int refuse_pass_phrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*
 
 /// Like kubectl, passes over whatever is not a sound certificate.
 std::vector<ParsedCertificate> read_pem_certificates(const std::string& pem, const char* role) {
-  const PemSource source = open_pem(pem);
+  const PemReader source = open_pem(pem);
   std::vector<ParsedCertificate> certificates;
   while (BIO_eof(source.get()) == 0) {
     const auto left = BIO_ctrl_pending(source.get());

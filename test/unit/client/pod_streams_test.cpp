@@ -1,3 +1,7 @@
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include <kubeloop/client/pod_exec.hpp>
 #include <kubeloop/client/pod_logs.hpp>
 #include <kubeloop/client/port_forward.hpp>
@@ -189,6 +193,25 @@ TEST_CASE("a forwarder passes on the end of a connection, from either side", "[p
   leaving->close();
   node.sockets.run_until([&] { return node.kubelet->open_sockets == 0; });
   CHECK(node.log.text().empty());
+}
+
+TEST_CASE("a local program that ends only its sending still gets its answer", "[pod-streams]") {
+  Node node;
+  PortForwarder forwarder(node.client, node.pod, 7);
+  const auto forwarding = node.sockets.spawn(forwarder.run());
+  const int local = ::socket(AF_INET, SOCK_STREAM, 0);
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_port = htons(forwarder.local_port());
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  REQUIRE(::connect(local, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
+  REQUIRE(::send(local, "?", 1, 0) == 1);
+  ::shutdown(local, SHUT_WR);
+
+  char answer = 0;
+  node.sockets.run_until([&] { return ::recv(local, &answer, 1, MSG_DONTWAIT) >= 0; });
+  ::close(local);
+  CHECK(answer == '?');
 }
 
 TEST_CASE("a forwarder outlasts a failed connection, and ends when cancelled", "[pod-streams]") {
