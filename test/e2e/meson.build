@@ -6,6 +6,7 @@ e2e_sources = files(
   'events_test.cpp',
   'shared_lease_test.cpp',
   'fake_server_test.cpp',
+  'extract_test.cpp',
   'main.cpp',
   'yaml_test.cpp',
   'pod_streams_test.cpp',

@@ -23,6 +23,7 @@ lib_sources += files(
 lib_sources += files(
   'crd.cpp',
   'dynamic_object.cpp',
+  'extract.cpp',
   'json_decoder.cpp',
   'json_encoder.cpp',
   'kept_fields.cpp',

@@ -1,4 +1,5 @@
 unit_sources += files(
+  'extract_test.cpp',
   'json_test.cpp',
   'manifest_test.cpp',
   'metadata_test.cpp',

@@ -2,6 +2,7 @@
 
 #include <kubeloop/client/detail/resource_access.hpp>
 #include <kubeloop/client/watch_stream.hpp>
+#include <kubeloop/object/extract.hpp>
 
 namespace kubeloop {
 
@@ -111,6 +112,17 @@ class ResourceClient {
   {
     return apply_part(object, detail::Part::status, options);
   }
+  /// Applies what `extract` gave, with the changes made to it since.
+  Task<T> apply(const Extracted<T>& part, const ApplyOptions<T>& options = {}) const
+    requires WholeObject<T>
+  {
+    return apply_part(part, detail::Part::main, options);
+  }
+  Task<T> apply_status(const Extracted<T>& part, const ApplyOptions<T>& options = {}) const
+    requires WholeObject<T>
+  {
+    return apply_part(part, detail::Part::status, options);
+  }
 
   /// Deletes the object. That it is already gone is no error.
   Task<Removal<T>> remove(std::string_view name, const RemoveOptions& options = {}) const {
@@ -162,6 +174,15 @@ class ResourceClient {
     return receive(access_.apply(
         access_.configuration(&object, part, detail::chains_of(options.zeros)), part, options.force,
         {.field_manager = options.field_manager,
+         .dry_run = options.dry_run,
+         .call = options.call}));
+  }
+
+  Task<T> apply_part(const Extracted<T>& object, detail::Part part,
+                     const ApplyOptions<T>& options) const {
+    return receive(access_.apply(
+        object.detail_configuration(detail::chains_of(options.zeros)), part, options.force,
+        {.field_manager = options.field_manager.empty() ? object.manager() : options.field_manager,
          .dry_run = options.dry_run,
          .call = options.call}));
   }
