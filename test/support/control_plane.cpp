@@ -78,6 +78,11 @@ std::string ControlPlane::fresh_namespace() {
   return name;
 }
 
+void ControlPlane::compact(const std::string& resource_version) const {
+  const auto command = recipe("compact", {resource_version});
+  output_of_success(command, run_process(command));
+}
+
 void ControlPlane::kill_apiserver() { apiserver_.reset(); }
 
 void ControlPlane::restart_apiserver() {

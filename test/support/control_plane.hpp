@@ -49,6 +49,9 @@ class ControlPlane {
   /// Creates a namespace that no other test uses, and gives its name.
   std::string fresh_namespace();
 
+  /// Makes etcd forget its history before that version. A watch cache still remembers some.
+  void compact(const std::string& resource_version) const;
+
   /// Kills the API server with no warning. etcd keeps its data.
   void kill_apiserver();
   /// Kills the API server if it runs, starts it on the same port, and waits until it is ready.

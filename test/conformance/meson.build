@@ -1,0 +1,23 @@
+conformance_tests = executable('conformance-tests',
+  'apply_rules.cpp',
+  'builtin_rules.cpp',
+  'custom_resource_rules.cpp',
+  'deletion_rules.cpp',
+  'document.cpp',
+  'fake_backend.cpp',
+  'format_rules.cpp',
+  'list_rules.cpp',
+  'main.cpp',
+  'patch_rules.cpp',
+  'real_backend.cpp',
+  'resources.cpp',
+  'server.cpp',
+  'subresource_rules.cpp',
+  'validation_rules.cpp',
+  'watch_rules.cpp',
+  'write_rules.cpp',
+  dependencies: [test_support_dep, kubeloop_fake_dep],
+)
+test('conformance-fake', conformance_tests, args: 'fake', timeout: 600)
+test('conformance-real', conformance_tests, args: 'real', suite: 'control-plane', timeout: 1800,
+  priority: 1)
