@@ -1,1 +1,3 @@
 subdir('kget')
+subdir('kwatch')
+subdir('pod-counter')

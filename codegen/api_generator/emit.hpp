@@ -13,6 +13,11 @@ void emit_header(std::ostream& out, const Model& model, const std::string& packa
 void emit_tables(std::ostream& out, const Model& model, const std::string& package);
 /// The list of all kinds.
 void emit_registry(std::ostream& out, const Model& model);
+/// The class that `client.apps_v1()` gives, inside the package's namespace. Nothing if the package
+/// has no resource.
+void emit_group_client(std::ostream& out, const Model& model, const std::string& package);
+/// The base of Client that has `apps_v1()` and its like.
+void emit_clientset(std::ostream& out, const Model& model);
 
 /// "kubeloop/api/apps/v1.hpp".
 std::string header_path(const TypeName& type);

@@ -90,6 +90,7 @@ void emit_header(std::ostream& out, const Model& model, const std::string& packa
     }
   }
   for (const std::string& name : structs) emit_struct(out, model, name);
+  emit_group_client(out, model, package);
   out << "}  // namespace " << space << '\n';
 }
 

@@ -9,7 +9,7 @@
 namespace {
 
 constexpr std::string_view usage =
-    "usage: api-generator MODEL OUTPUT header PACKAGE | tables PACKAGE... | registry";
+    "usage: api-generator MODEL OUTPUT header PACKAGE | tables PACKAGE... | registry | clientset";
 
 void generate(std::span<const std::string> arguments) {
   namespace codegen = kubeloop::codegen;
@@ -27,6 +27,8 @@ void generate(std::span<const std::string> arguments) {
     for (const std::string& package : arguments.subspan(3)) emit_tables(out, model, package);
   } else if (what == "registry") {
     codegen::emit_registry(out, model);
+  } else if (what == "clientset") {
+    codegen::emit_clientset(out, model);
   } else {
     throw std::runtime_error(std::string(usage));
   }

@@ -7,7 +7,9 @@ e2e_sources = files(
   'shared_lease_test.cpp',
   'fake_server_test.cpp',
   'extract_test.cpp',
+  'informer_test.cpp',
   'main.cpp',
+  'more_clients_test.cpp',
   'yaml_test.cpp',
   'pod_streams_test.cpp',
   'transport_test.cpp',
@@ -15,6 +17,8 @@ e2e_sources = files(
 e2e_dependencies = [test_support_dep]
 # The programs that these tests find with program_path().
 e2e_programs = [kget, kubeloop_command]
+e2e_programs = [kget]
+e2e_programs += [kwatch, pod_counter]
 
 e2e_tests = executable('e2e-tests', e2e_sources, dependencies: e2e_dependencies)
 test('e2e', e2e_tests, depends: e2e_programs, suite: 'control-plane', timeout: 1800, priority: 2)

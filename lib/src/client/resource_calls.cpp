@@ -163,8 +163,7 @@ Task<> ResourceAccess::remove_all(const Selector& labels, const FieldSelector& f
                               &discard_body);
 }
 
-Task<ListMeta> ResourceAccess::list_page(const ListOptions& options, std::string_view token,
-                                         ListSink& sink) const {
+RestRequest ResourceAccess::list_request(const ListOptions& options, std::string_view token) const {
   if (options.page_size < 0) throw InvalidArgument("a list's page_size cannot be negative");
   RestRequest built = collection(HttpMethod::get, options.labels, options.fields);
   built.verb("list").header("Accept", accept(*table_, true)).options(options.call);
@@ -178,14 +177,19 @@ Task<ListMeta> ResourceAccess::list_page(const ListOptions& options, std::string
     built.query("resourceVersionMatch",
                 options.version_match == VersionMatch::exact ? "Exact" : "NotOlderThan");
   }
-  return read_list_page(client_, std::move(built), sink);
+  return built;
+}
+
+Task<ListMeta> ResourceAccess::list_page(const ListOptions& options, std::string_view token,
+                                         ListSink& sink) const {
+  return read_list_page(client_, list_request(options, token), sink);
 }
 
 Task<Listed> ResourceAccess::list(const ListOptions& options, ListSink& sink) const {
   return read_all_pages(*this, options, sink);
 }
 
-Task<std::unique_ptr<WireWatch>> ResourceAccess::watch(const WatchOptions& options) const {
+RestRequest ResourceAccess::watch_request(const WatchOptions& options) const {
   RestRequest built = collection(HttpMethod::get, options.labels, options.fields);
   built.verb("watch").header("Accept", accept(*table_, false)).options(options.call);
   built.query("watch", "true");
@@ -198,7 +202,11 @@ Task<std::unique_ptr<WireWatch>> ResourceAccess::watch(const WatchOptions& optio
     const auto seconds = std::chrono::ceil<std::chrono::seconds>(options.duration).count();
     built.query("timeoutSeconds", std::to_string(std::max<std::int64_t>(seconds, 1)));
   }
-  return open_watch(client_, std::move(built), options.duration);
+  return built;
+}
+
+Task<std::unique_ptr<WireWatch>> ResourceAccess::watch(const WatchOptions& options) const {
+  return open_watch(client_, watch_request(options), options.duration);
 }
 
 }  // namespace kubeloop::detail

@@ -8,7 +8,7 @@
 #include "cache/resource_version.hpp"
 #include "support/catch.hpp"
 #include "support/recorded_log.hpp"
-#include "widget_stream.hpp"
+#include "support/widget_stream.hpp"
 
 namespace kubeloop::indexer_test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "support/catch.hpp"
 #include "support/recorded_log.hpp"
-#include "widget_stream.hpp"
+#include "support/widget_stream.hpp"
 
 namespace kubeloop::informer_test {
 namespace {

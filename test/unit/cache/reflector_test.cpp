@@ -6,7 +6,7 @@
 #include "support/catch.hpp"
 #include "support/recorded_log.hpp"
 #include "support/scripted_server.hpp"
-#include "widget_stream.hpp"
+#include "support/widget_stream.hpp"
 
 namespace kubeloop::reflector_test {
 namespace {

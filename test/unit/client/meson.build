@@ -1,4 +1,5 @@
 unit_sources += files(
+  'conveniences_test.cpp',
   'discovery_test.cpp',
   'token_bucket_test.cpp',
 )

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kubeloop/client/resource_client.hpp>
+#include <kubeloop/generated/clientset.hpp>
 
 namespace kubeloop {
 
@@ -8,7 +9,11 @@ namespace kubeloop {
 ///
 ///     Client client(loop, load_config());
 ///     Pod pod = co_await client.resource<Pod>("web").get("blog-0");
-class Client : public RestClient {
+///
+/// Each built-in group version also has a view, for files that include its header:
+///
+///     Deployment blog = co_await client.apps_v1().deployments("web").get("blog");
+class Client : public RestClient, public detail::Clientset<Client> {
  public:
   using RestClient::RestClient;
 

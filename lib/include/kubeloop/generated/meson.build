@@ -12,3 +12,5 @@ foreach package : ['meta.v1', 'core.v1'] + api_groups
   generated_headers += custom_target(input: api_model, output: package + '.hpp',
     command: [api_generator, '@INPUT@', '@OUTPUT@', 'header', package])
 endforeach
+generated_headers += custom_target(input: api_model, output: 'clientset.hpp',
+  command: [api_generator, '@INPUT@', '@OUTPUT@', 'clientset'])

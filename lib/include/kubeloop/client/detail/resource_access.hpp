@@ -56,6 +56,8 @@ class ResourceAccess {
   [[nodiscard]] RestRequest submit(HttpMethod method, const ObjectKey& key,
                                    std::string_view subresource, const TypeTable& body_table,
                                    const void* body, const WriteOptions& options) const;
+  [[nodiscard]] RestRequest list_request(const ListOptions& options, std::string_view token) const;
+  [[nodiscard]] RestRequest watch_request(const WatchOptions& options) const;
 
   /// Sends, and decodes the reply into `result`, a default value of `result_table`.
   [[nodiscard]] Task<> receive(RestRequest request, const TypeTable& result_table,
