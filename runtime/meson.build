@@ -3,7 +3,7 @@ runtime_private_includes = include_directories('src')
 
 runtime_sources = []
 runtime_dependencies = [kubeloop_client_dep, fmt_dep]
-foreach module : ['queue', 'events']
+foreach module : ['queue', 'events', 'controller', 'manager']
   subdir('src' / module)
 endforeach
 
@@ -16,3 +16,5 @@ kubeloop_dep = declare_dependency(
   include_directories: runtime_includes,
   dependencies: kubeloop_client_dep,
 )
+
+subdir('src/harness')

@@ -1,3 +1,4 @@
 subdir('kget')
 subdir('kwatch')
 subdir('pod-counter')
+subdir('sample-controller')

@@ -17,7 +17,6 @@ e2e_sources = files(
 e2e_dependencies = [test_support_dep]
 # The programs that these tests find with program_path().
 e2e_programs = [kget, kubeloop_command]
-e2e_programs = [kget]
 e2e_programs += [kwatch, pod_counter]
 
 e2e_tests = executable('e2e-tests', e2e_sources, dependencies: e2e_dependencies)

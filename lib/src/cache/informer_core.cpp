@@ -17,7 +17,7 @@ class InformerCore::State {
  public:
   using Owner = std::shared_ptr<InformerCore>;
 
-  State(ResourceAccess source, InformerOptions given)
+  State(ResourceAccess source, InformerOptions given, RawTransform transform)
       : access(std::move(source)),
         options(std::move(given)),
         name(view_name(access, options.labels, options.fields)),
@@ -26,7 +26,8 @@ class InformerCore::State {
         reflector(std::make_shared<ReflectorCore>(
             access, queue,
             ReflectorOptions{
-                .labels = options.labels, .fields = options.fields, .listing = options.listing})) {
+                .labels = options.labels, .fields = options.fields, .listing = options.listing},
+            std::move(transform))) {
     resync_at_least_every(options.resync);
   }
 
@@ -149,8 +150,9 @@ class InformerCore::State {
   Signal period_changed_;
 };
 
-InformerCore::InformerCore(ResourceAccess access, InformerOptions options)
-    : state_(std::make_unique<State>(std::move(access), std::move(options))) {}
+InformerCore::InformerCore(ResourceAccess access, InformerOptions options, RawTransform transform)
+    : state_(std::make_unique<State>(std::move(access), std::move(options), std::move(transform))) {
+}
 
 InformerCore::~InformerCore() = default;
 

@@ -87,8 +87,10 @@ DeltaType delta_type_of(WatchEventType type) {
 
 class ReflectorCore::State final : ListSink {
  public:
-  State(ResourceAccess access, std::shared_ptr<DeltaQueue> queue, ReflectorOptions options)
-      : access_(std::move(access)),
+  State(ResourceAccess access, std::shared_ptr<DeltaQueue> queue, ReflectorOptions options,
+        RawTransform transform)
+      : transform_(std::move(transform)),
+        access_(std::move(access)),
         queue_(std::move(queue)),
         options_(std::move(options)),
         name_(view_name(access_, options_.labels, options_.fields)),
@@ -231,7 +233,9 @@ class ReflectorCore::State final : ListSink {
       decode_wire(wire, access_.table(), access_.resource(), object.get());
       entry =
           std::make_shared<const CacheEntry>(metadata_of(access_.table(), object.get()), object);
-    } catch (const DecodeError& error) {
+      // After the entry has taken its metadata, so that no transform can damage the cache.
+      if (transform_) transform_(object.get());
+    } catch (const std::exception& error) {
       entry = std::make_shared<const CacheEntry>(decode_wire_metadata(wire), nullptr, error.what());
       ++decode_failures_;
       if (decode_warnings_.spend()) {
@@ -280,6 +284,7 @@ class ReflectorCore::State final : ListSink {
     failure_.reset();
   }
 
+  RawTransform transform_;
   ResourceAccess access_;
   std::shared_ptr<DeltaQueue> queue_;
   ReflectorOptions options_;
@@ -303,8 +308,9 @@ class ReflectorCore::State final : ListSink {
 };
 
 ReflectorCore::ReflectorCore(ResourceAccess access, std::shared_ptr<DeltaQueue> queue,
-                             ReflectorOptions options)
-    : state_(std::make_unique<State>(std::move(access), std::move(queue), std::move(options))) {}
+                             ReflectorOptions options, RawTransform transform)
+    : state_(std::make_unique<State>(std::move(access), std::move(queue), std::move(options),
+                                     std::move(transform))) {}
 
 ReflectorCore::~ReflectorCore() = default;
 

@@ -137,10 +137,14 @@ Task<std::shared_ptr<const void>> ResourceAccess::find(const ObjectKey& key,
   return find_object(*this, get(key, options));
 }
 
-Task<Removed> ResourceAccess::remove(const ObjectKey& key, const RemoveOptions& options) const {
+RestRequest ResourceAccess::removal(const ObjectKey& key, const RemoveOptions& options) const {
   RestRequest built = request(HttpMethod::delete_, key);
   add_remove_options(built, options);
-  return remove_object(*this, std::move(built));
+  return built;
+}
+
+Task<Removed> ResourceAccess::remove(const ObjectKey& key, const RemoveOptions& options) const {
+  return remove_object(*this, removal(key, options));
 }
 
 RestRequest ResourceAccess::collection(HttpMethod method, const Selector& labels,

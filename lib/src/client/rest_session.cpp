@@ -48,7 +48,9 @@ RestSession::RestSession(Loop loop, std::shared_ptr<RoundTripper> transport, Cli
     : loop_(std::move(loop)),
       transport_(std::move(transport)),
       options_(std::move(options)),
-      default_namespace_(default_namespace.empty() ? "default" : std::move(default_namespace)) {
+      default_namespace_(options_.default_namespace) {
+  if (default_namespace_.empty()) default_namespace_ = std::move(default_namespace);
+  if (default_namespace_.empty()) default_namespace_ = "default";
   if (options_.field_manager.empty()) throw InvalidArgument("a client needs a field_manager");
   if (options_.user_agent.empty()) {
     options_.user_agent = options_.field_manager + " kubeloop/" KUBELOOP_VERSION;

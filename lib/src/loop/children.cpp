@@ -95,13 +95,25 @@ void Children::rethrow_failure() {
 }
 
 Task<> Children::join(OnCancel on_cancel) {
+  return join([this, on_cancel] {
+    if (on_cancel == OnCancel::pass_on) cancel();
+  });
+}
+
+Task<> run_shielded(Task<> task, std::function<void()> cancelled) {
+  const auto children = std::make_shared<Children>(co_await boost::asio::this_coro::executor);
+  children->spawn(std::move(task));
+  co_await children->join(std::move(cancelled));
+}
+
+Task<> Children::join(std::function<void()> cancelled) {
   const bool throwing = co_await boost::asio::this_coro::throw_if_cancelled();
   co_await boost::asio::this_coro::throw_if_cancelled(false);
   while (!empty()) {
     try {
       co_await ended_.wait();
     } catch (const boost::system::system_error&) {
-      if (on_cancel == OnCancel::pass_on) cancel();
+      cancelled();
     }
   }
   co_await boost::asio::this_coro::throw_if_cancelled(throwing);

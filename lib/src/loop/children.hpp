@@ -24,6 +24,8 @@ class Children : public std::enable_shared_from_this<Children> {
   /// Waits for every child, whatever happens, then rethrows the first failure. Await it in the same
   /// step as the first `spawn`: a task that is already cancelled could not enter it.
   Task<> join(OnCancel on_cancel);
+  /// Likewise, and calls `cancelled` in place of passing a cancellation on.
+  Task<> join(std::function<void()> cancelled);
 
  private:
   void start(const std::shared_ptr<Child>& child);
@@ -36,5 +38,9 @@ class Children : public std::enable_shared_from_this<Children> {
   std::exception_ptr failure_;
   Signal ended_;
 };
+
+/// Runs `task` where the caller's cancellation does not reach it. `cancelled` is called instead,
+/// and must see to it that the task ends.
+Task<> run_shielded(Task<> task, std::function<void()> cancelled);
 
 }  // namespace kubeloop::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <kubeloop/object/resource.hpp>
 #include <optional>
 #include <span>
@@ -58,6 +59,8 @@ class CacheEntry {
 namespace detail {
 
 using EntryRef = std::shared_ptr<const CacheEntry>;
+/// Trims a decoded object before it is cached.
+using RawTransform = std::function<void(void* object)>;
 
 template <Object T>
 EntryRef entry_of(T object) {

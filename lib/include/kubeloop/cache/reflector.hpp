@@ -11,7 +11,8 @@ namespace detail {
 /// A Reflector without its type. Hold it by shared_ptr.
 class ReflectorCore : public std::enable_shared_from_this<ReflectorCore> {
  public:
-  ReflectorCore(ResourceAccess access, std::shared_ptr<DeltaQueue> queue, ReflectorOptions options);
+  ReflectorCore(ResourceAccess access, std::shared_ptr<DeltaQueue> queue, ReflectorOptions options,
+                RawTransform transform = {});
   ReflectorCore(const ReflectorCore&) = delete;
   ReflectorCore& operator=(const ReflectorCore&) = delete;
   ~ReflectorCore();

@@ -18,6 +18,8 @@ struct ClientOptions {
   std::string field_manager = "kubeloop";
   /// Empty means the field manager's name and kubeloop's version.
   std::string user_agent{};
+  /// What `default_namespace()` gives. Empty means that of the configuration.
+  std::string default_namespace{};
   /// For each call, retries included.
   Duration timeout = std::chrono::seconds(60);
   /// A call is retried when the server sends Retry-After, and a read also when its connection

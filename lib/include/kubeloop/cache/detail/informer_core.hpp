@@ -12,7 +12,7 @@ class InformerCore : public std::enable_shared_from_this<InformerCore> {
  public:
   using Handler = std::function<void(const RawChange&)>;
 
-  InformerCore(ResourceAccess access, InformerOptions options);
+  InformerCore(ResourceAccess access, InformerOptions options, RawTransform transform = {});
   InformerCore(const InformerCore&) = delete;
   InformerCore& operator=(const InformerCore&) = delete;
   ~InformerCore();

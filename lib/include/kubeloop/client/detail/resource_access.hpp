@@ -47,6 +47,7 @@ class ResourceAccess {
                                    const WriteOptions& options) const;
   [[nodiscard]] RestRequest patch(const ObjectKey& key, const Patch& patch,
                                   std::string_view subresource, const WriteOptions& options) const;
+  [[nodiscard]] RestRequest removal(const ObjectKey& key, const RemoveOptions& options) const;
   /// What `apply` sends.
   [[nodiscard]] Json configuration(const void* object, Part part,
                                    std::span<const FieldChain> zeros) const;

@@ -1,0 +1,253 @@
+#pragma once
+
+#include <kubeloop/client/client.hpp>
+#include <kubeloop/controller/setup.hpp>
+#include <kubeloop/controller/trigger.hpp>
+#include <kubeloop/events/event_recorder.hpp>
+#include <span>
+
+namespace kubeloop {
+
+/// Which cached objects `Context::list` gives.
+struct Among {
+  /// Empty means that of the key that is reconciled.
+  std::string namespace_{};
+  bool all_namespaces = false;
+  Selector labels{};
+};
+
+enum class ApplyOutcome : std::uint8_t { created, changed, unchanged };
+
+/// An object as the server holds it after an apply.
+template <WholeObject T>
+struct Applied {
+  Ref<T> object{};
+  ApplyOutcome outcome{};
+
+  const T& operator*() const { return *object; }
+  const T* operator->() const { return object.get(); }
+};
+
+template <class T>
+struct ContextApplyOptions {
+  /// Plain fields that are sent even when they are zero, such as `paused: false`.
+  std::vector<FieldPath<T>> zeros{};
+  /// For `apply_owned`: take over an existing object that has no controller.
+  bool adopt = false;
+};
+
+enum class ConditionStatus : std::uint8_t { false_, true_, unknown };
+
+namespace detail {
+
+class Reconciliation;
+
+/// What an apply does about the object's controller.
+enum class Claim : std::uint8_t { none, control, adopt };
+
+/// All of a type's caches, or one of them.
+struct ReadFrom {
+  const TypeTable* table = nullptr;
+  const SourceSpec* source = nullptr;
+};
+
+template <class T>
+Task<Snapshot<T>> as_snapshot(Task<RawSnapshot> task) {
+  co_return Snapshot<T>(co_await std::move(task));
+}
+
+template <class T>
+Task<Applied<T>> as_applied(Task<std::pair<std::shared_ptr<const void>, ApplyOutcome>> task) {
+  const auto applied = co_await std::move(task);
+  co_return Applied<T>{std::static_pointer_cast<const T>(applied.first), applied.second};
+}
+
+}  // namespace detail
+
+/// What one reconcile works with. It, and the tasks that it gives, end with that reconcile.
+///
+/// Reads come from the caches that `setup` declared, and throw InvalidArgument for anything else.
+/// They first wait until the cache shows the writes that the server has acknowledged to this
+/// controller, those through `client()` included. A name alone is in the namespace of `key()`.
+class Context {
+ public:
+  explicit Context(detail::Reconciliation& run) : run_(run) {}
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  [[nodiscard]] const ObjectKey& key() const;
+  /// Why this reconcile runs: the first few reasons since the last one began.
+  [[nodiscard]] std::span<const Trigger> triggers() const;
+  /// How many reconciles of this key have failed in a row.
+  [[nodiscard]] int retries() const;
+  /// With the controller, the key and an id for this reconcile.
+  [[nodiscard]] const Logger& log() const;
+  /// Use this and no system clock, so that tests can move time.
+  [[nodiscard]] WallTime now() const;
+  /// For live reads and for any write, under the controller's name.
+  [[nodiscard]] const Client& client() const { return client({}); }
+  /// That of a cluster given to `Manager::add_cluster`.
+  [[nodiscard]] const Client& client(const std::string& cluster) const;
+
+  /// Throws an ApiError that `is_not_found()` if there is no such object.
+  template <Object T>
+  Task<Ref<T>> get(std::string_view name) const {
+    return get<T>(beside_key(name));
+  }
+  template <Object T>
+  Task<Ref<T>> get(const ObjectKey& wanted) const {
+    return detail::typed<T>(read_one({detail::table_of<T>()}, wanted, true));
+  }
+  template <Object T>
+  Task<Ref<T>> get(const Source<T>& source, const ObjectKey& wanted) const {
+    return detail::typed<T>(read_one({.source = &source.spec()}, wanted, true));
+  }
+
+  /// Null if there is no such object.
+  template <Object T>
+  Task<Ref<T>> find(std::string_view name) const {
+    return find<T>(beside_key(name));
+  }
+  template <Object T>
+  Task<Ref<T>> find(const ObjectKey& wanted) const {
+    return detail::typed<T>(read_one({detail::table_of<T>()}, wanted, false));
+  }
+  template <Object T>
+  Task<Ref<T>> find(const Source<T>& source, const ObjectKey& wanted) const {
+    return detail::typed<T>(read_one({.source = &source.spec()}, wanted, false));
+  }
+
+  template <Object T>
+  Task<Snapshot<T>> list(const Among& among = {}) const {
+    return detail::as_snapshot<T>(read_many({detail::table_of<T>()}, among));
+  }
+  template <Object T>
+  Task<Snapshot<T>> list(const Source<T>& source, const Among& among = {}) const {
+    return detail::as_snapshot<T>(read_many({.source = &source.spec()}, among));
+  }
+  /// The objects with that value in the index, from all namespaces.
+  template <Object T, class Key>
+  Task<Snapshot<T>> list(const Index<T, Key>& index, const std::type_identity_t<Key>& value) const {
+    return detail::as_snapshot<T>(read_indexed(detail::checked_source(index.source_), index.name_,
+                                               detail::index_value(value)));
+  }
+
+  /// Makes the fields that are set in `object` so, by a forced server-side apply; what the
+  /// controller applied before and now leaves out is removed. If nothing would change,
+  /// nothing is written. Without a namespace it goes into that of `key()`.
+  template <WholeObject T>
+  Task<Applied<T>> apply(const T& object, const ContextApplyOptions<T>& options = {}) const {
+    return detail::as_applied<T>(apply_object(
+        *detail::table_of<T>(), &object, detail::chains_of(options.zeros), detail::Claim::none));
+  }
+
+  /// Deletes this very object, and in the background what it owns. False if it was already gone.
+  template <WholeObject T>
+  Task<bool> remove(const T& object) const {
+    return remove_object(*detail::table_of<T>(), &object);
+  }
+
+  /// Starts further caches and watches, for kinds that are known only now. `declare` runs the first
+  /// time that `name` is used. The task ends when they have synced. `setup` must permit them.
+  Task<> add_watches(std::string name, std::function<void(Setup&)> declare) const;
+
+ protected:
+  using Erased = std::pair<std::shared_ptr<const void>, ApplyOutcome>;
+
+  [[nodiscard]] Task<Erased> apply_object(const detail::TypeTable& table, const void* object,
+                                          const std::vector<detail::FieldChain>& zeros,
+                                          detail::Claim claim) const;
+  [[nodiscard]] Task<std::shared_ptr<const void>> create_child(const detail::TypeTable& table,
+                                                               void* child) const;
+  [[nodiscard]] Task<detail::RawSnapshot> read_owned(const detail::TypeTable& table) const;
+  [[nodiscard]] void* status_draft() const;
+  [[nodiscard]] Task<> write_status() const;
+  void draft_condition(std::string_view type, ConditionStatus status, std::string_view reason,
+                       std::string_view message) const;
+  void record_event(EventType type, std::string_view reason, std::string_view message) const;
+  void keep_children() const;
+
+ private:
+  [[nodiscard]] ObjectKey beside_key(std::string_view name) const {
+    return {key().namespace_, std::string(name)};
+  }
+  [[nodiscard]] Task<std::shared_ptr<const void>> read_one(detail::ReadFrom from,
+                                                           const ObjectKey& wanted,
+                                                           bool required) const;
+  [[nodiscard]] Task<detail::RawSnapshot> read_many(detail::ReadFrom from,
+                                                    const Among& among) const;
+  [[nodiscard]] Task<detail::RawSnapshot> read_indexed(const detail::SourceSpec& source,
+                                                       const std::string& index,
+                                                       const std::string& value) const;
+  [[nodiscard]] Task<bool> remove_object(const detail::TypeTable& table, const void* object) const;
+
+  detail::Reconciliation& run_;
+};
+
+/// The Context of a `Reconciler<T>`. In `gone` there is no object, so what is added here throws
+/// InvalidArgument there.
+template <Object T>
+class ObjectContext : public Context {
+ public:
+  using Context::Context;
+
+  /// Like `apply`, and makes the reconciled object the child's controller. Throws OwnershipError if
+  /// the child exists with another controller, or with none and `adopt` is not set.
+  template <WholeObject Child>
+  Task<Applied<Child>> apply_owned(const Child& child,
+                                   const ContextApplyOptions<Child>& options = {}) const {
+    return detail::as_applied<Child>(
+        apply_object(*detail::table_of<Child>(), &child, detail::chains_of(options.zeros),
+                     options.adopt ? detail::Claim::adopt : detail::Claim::control));
+  }
+
+  /// Creates a child that is never changed afterwards, such as a Job. Prefer a name of your own to
+  /// `generate_name`: if the reply is lost, the retry then cannot make a second one.
+  template <WholeObject Child>
+  Task<Ref<Child>> create_owned(Child child) const {
+    return detail::typed<Child>(create_child(*detail::table_of<Child>(), &child));
+  }
+
+  /// The children of that kind that the reconciled object controls.
+  template <Object Child>
+  Task<Snapshot<Child>> owned() const {
+    return detail::as_snapshot<Child>(read_owned(*detail::table_of<Child>()));
+  }
+
+  /// This reconcile has not applied every child that should stay, so none is pruned after it.
+  void skip_pruning() const { keep_children(); }
+
+  /// A copy of the object's status, to change. What changed is written when the reconcile ends,
+  /// also when it throws, and is merged with what others wrote meanwhile. A member named
+  /// `observed_generation` is kept up to date. For a dynamic object this is a Json.
+  [[nodiscard]] auto& status() const
+    requires requires(T object) { object.status; } || std::same_as<T, DynamicObject>
+  {
+    if constexpr (std::same_as<T, DynamicObject>) {
+      return *static_cast<Json*>(status_draft());
+    } else {
+      return *static_cast<decltype(T::status)*>(status_draft());
+    }
+  }
+  /// Writes those changes now, as before a step that must not be repeated.
+  Task<> flush_status() const { return write_status(); }
+
+  /// Sets a condition in `status()`, with its generation and its transition time.
+  void set_condition(std::string_view type, ConditionStatus state, std::string_view reason,
+                     std::string_view message = {}) const
+    requires requires(T object) { object.status.conditions; } || std::same_as<T, DynamicObject>
+  {
+    draft_condition(type, state, reason, message);
+  }
+  void set_condition(std::string_view type, std::same_as<bool> auto holds, std::string_view reason,
+                     std::string_view message = {}) const {
+    set_condition(type, holds ? ConditionStatus::true_ : ConditionStatus::false_, reason, message);
+  }
+
+  /// Records a Kubernetes Event on the object, in the background. `reason` is a word in CamelCase.
+  void record(EventType type, std::string_view reason, std::string_view message) const {
+    record_event(type, reason, message);
+  }
+};
+
+}  // namespace kubeloop

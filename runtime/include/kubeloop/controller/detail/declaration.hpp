@@ -1,0 +1,168 @@
+// What a reconciler's `setup` said, without its types.
+#pragma once
+
+#include <kubeloop/cache/change.hpp>
+#include <kubeloop/cache/snapshot.hpp>
+#include <kubeloop/controller/controller_handle.hpp>
+#include <kubeloop/controller/permission.hpp>
+#include <kubeloop/controller/view.hpp>
+#include <kubeloop/queue/rate_limiter.hpp>
+
+namespace kubeloop::detail {
+
+class InformerCore;
+
+/// Adds `more`, and keeps the whole sorted by key with nothing twice.
+void merge_into(RawSnapshot& whole, RawSnapshot more);
+
+struct ViewSpec {
+  const TypeTable* table = nullptr;
+  ApiResource resource{};
+  std::vector<std::string> namespaces{};
+  Selector labels{};
+  FieldSelector fields{};
+  std::function<void(void* object)> transform{};
+  bool optional = false;
+  std::string cluster{};
+};
+
+struct IndexSpec {
+  std::string name{};
+  std::function<std::vector<std::string>(const CacheEntry&)> values{};
+};
+
+enum class Role : std::uint8_t { primary, owned, watched, read };
+
+struct SourceSpec {
+  /// The cache of one namespace, or of all if that is empty.
+  struct Cache {
+    std::string namespace_{};
+    std::shared_ptr<InformerCore> informer{};
+  };
+
+  ViewSpec view{};
+  Role role{};
+  /// Tells this source from any other of the same manager; the same on each loop of a controller.
+  std::string id{};
+  /// For Role::watched.
+  std::function<std::vector<ObjectKey>(const CacheEntry&)> map{};
+  std::vector<std::function<bool(const RawChange&)>> predicates{};
+  std::vector<IndexSpec> indexes{};
+  bool prune = false;
+  /// Filled in when the manager starts.
+  std::vector<Cache> caches{};
+
+  /// Gives the index' name. Throws InvalidArgument once the manager has started.
+  std::string add_index(std::function<std::vector<std::string>(const CacheEntry&)> values);
+  [[nodiscard]] std::shared_ptr<const CacheEntry> find(const ObjectKey& key) const;
+  /// An empty namespace means all.
+  [[nodiscard]] RawSnapshot all(const std::string& namespace_name = {},
+                                const Selector& labels = {}) const;
+  /// For Role::owned.
+  [[nodiscard]] RawSnapshot controlled_by(const ObjectMeta& owner) const;
+  [[nodiscard]] bool covers(const std::string& namespace_name) const;
+  [[nodiscard]] RawSnapshot indexed(const std::string& index, const std::string& value) const;
+};
+
+/// The namespaces of a view, sorted; empty for all. `defaults` are the manager's.
+std::vector<std::string> namespaces_of(const ViewSpec& view,
+                                       const std::vector<std::string>& defaults);
+
+struct ResourceVerbs {
+  ApiResource resource{};
+  std::vector<std::string> verbs{};
+};
+
+struct FinalizerSpec {
+  std::string name{};
+  /// Whether an object that lacks it should get it.
+  std::function<bool(const void* object)> wanted{};
+};
+
+struct Declaration {
+  /// Throws InvalidArgument for a view that names no resource.
+  std::shared_ptr<SourceSpec> add_source(ViewSpec view, Role role);
+  /// All that the declarations imply, given the manager's namespaces.
+  [[nodiscard]] std::vector<Permission> all_permissions(
+      const std::vector<std::string>& default_namespaces) const;
+
+  /// The reconciler's C++ name, for messages.
+  std::string class_name{};
+  /// Tells this controller from any other of the same manager.
+  std::string id{};
+  std::string name{};
+  ControllerHandle handle{};
+  int concurrency = 1;
+  RateLimiter backoff = exponential_limiter();
+  Duration timeout = forever;
+  bool reads_own_writes = true;
+  bool records_events = false;
+  /// These hold in the manager's namespaces.
+  std::vector<ResourceVerbs> uses{};
+  std::vector<Permission> permissions{};
+  std::vector<ObjectKey> initial_keys{};
+  std::vector<std::shared_ptr<SourceSpec>> sources{};
+
+  /// The rest is for reconcilers of objects.
+  std::shared_ptr<SourceSpec> primary{};
+  std::optional<FinalizerSpec> finalizer{};
+  bool writes_status = false;
+  bool keeps_ready_condition = false;
+  bool reconciles_deleting = false;
+};
+
+template <Object T>
+ViewSpec erase_view(View<T> view) {
+  ViewSpec spec{.table = table_of<T>(),
+                .resource = std::move(view.resource),
+                .namespaces = std::move(view.namespaces),
+                .labels = std::move(view.labels),
+                .fields = std::move(view.fields),
+                .optional = view.optional,
+                .cluster = std::move(view.cluster)};
+  if constexpr (Resource<T>) spec.resource = kubeloop::resource_of<T>();
+  if (view.transform) {
+    spec.transform = [trim = std::move(view.transform)](void* object) {
+      trim(*static_cast<T*>(object));
+    };
+  }
+  return spec;
+}
+
+/// Calls `take` for a value, for an optional's if it has one, or for each of a container's.
+template <class Value, class Take>
+void for_each_value(const Value& value, const Take& take) {
+  if constexpr (std::convertible_to<const Value&, std::string_view>) {
+    take(std::string(value));
+  } else if constexpr (std::same_as<Value, ObjectKey>) {
+    take(value);
+  } else if constexpr (requires { value.has_value(); }) {
+    if (value.has_value()) for_each_value(*value, take);
+  } else {
+    static_assert(
+        requires { value.begin(); },
+        "this function must return a name, an ObjectKey, or an optional or a container "
+        "of these");
+    for (const auto& item : value) for_each_value(item, take);
+  }
+}
+
+/// What a function of a T names. A bare name is in that T's namespace; an empty one is nothing.
+template <class T, class Function>
+std::vector<ObjectKey> keys_named_by(const Function& function, const CacheEntry& entry) {
+  const auto object = std::static_pointer_cast<const T>(entry.object());
+  std::vector<ObjectKey> keys;
+  for_each_value(function(*object), [&]<class Name>(const Name& name) {
+    if constexpr (std::same_as<Name, ObjectKey>) {
+      if (!name.name.empty()) keys.push_back(name);
+    } else if (!name.empty()) {
+      keys.push_back({object->metadata.namespace_, name});
+    }
+  });
+  return keys;
+}
+
+inline const std::string& index_value(const std::string& text) { return text; }
+inline std::string index_value(const ObjectKey& key) { return key.to_string(); }
+
+}  // namespace kubeloop::detail

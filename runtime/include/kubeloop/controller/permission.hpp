@@ -1,0 +1,24 @@
+#pragma once
+
+#include <kubeloop/base/compiler.hpp>
+#include <string>
+#include <vector>
+
+namespace kubeloop {
+
+/// One RBAC rule.
+struct Permission {
+  /// Empty for the core group.
+  std::string group{};
+  /// A plural, perhaps with a subresource: "pods", "pods/eviction".
+  std::string resource{};
+  std::vector<std::string> verbs{};
+  /// Empty means everywhere.
+  std::vector<std::string> namespaces{};
+  /// Empty means every object.
+  std::vector<std::string> names{};
+
+  bool operator==(const Permission&) const = default;
+};
+
+}  // namespace kubeloop

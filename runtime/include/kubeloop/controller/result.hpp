@@ -1,0 +1,67 @@
+// How a reconcile ends.
+#pragma once
+
+#include <kubeloop/base/duration.hpp>
+#include <kubeloop/base/error.hpp>
+#include <optional>
+#include <string>
+
+namespace kubeloop {
+
+namespace detail {
+class Reconciliation;
+}
+
+/// The end of a reconcile that succeeded. To fail, throw: the key is then retried with backoff.
+class [[nodiscard]] Result {
+ public:
+  /// Nothing more to do until something changes.
+  static Result done() { return Result(std::nullopt); }
+  /// Again after `delay`, or sooner if something changes.
+  static Result after(Duration delay) { return Result(delay); }
+
+  bool operator==(const Result&) const = default;
+
+ private:
+  friend class detail::Reconciliation;
+  explicit Result(std::optional<Duration> delay) : delay_(delay) {}
+
+  std::optional<Duration> delay_;
+};
+
+/// The end of a `finalize` that did not fail.
+class [[nodiscard]] Finalization {
+ public:
+  /// All is cleaned up: remove the finalizer, so that the object can go.
+  static Finalization release() { return {true, std::nullopt}; }
+  /// Keep the object, and finalize again when something changes.
+  static Finalization wait() { return {false, std::nullopt}; }
+  /// Keep the object, and finalize again after `delay` at the latest.
+  static Finalization after(Duration delay) { return {false, delay}; }
+
+ private:
+  friend class detail::Reconciliation;
+  Finalization(bool released, std::optional<Duration> delay) : released_(released), delay_(delay) {}
+
+  bool released_;
+  std::optional<Duration> delay_;
+};
+
+/// A failure that no retry can mend, such as a spec that makes no sense. The key runs again only
+/// when something changes.
+class TerminalError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A failure that knows when to try again. It replaces the backoff for this once.
+class RetryError : public Error {
+ public:
+  RetryError(const std::string& message, Duration delay) : Error(message), delay_(delay) {}
+  [[nodiscard]] Duration delay() const { return delay_; }
+
+ private:
+  Duration delay_;
+};
+
+}  // namespace kubeloop

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <kubeloop/controller/source.hpp>
+
+namespace kubeloop {
+
+/// Declares all that a reconciler touches. Its caches and its RBAC rules both follow from this.
+/// A mistake throws InvalidArgument.
+class Setup {
+ public:
+  explicit Setup(detail::Declaration& declaration) : declaration_(declaration) {}
+
+  /// Names the controller in logs and metrics, and is its field manager: changing it later leaves
+  /// fields under the old name in clusters. By default, the kind in lower case.
+  void name(std::string_view controller_name);
+  /// How many keys run at once, 1 by default. They share a thread and interleave at each co_await.
+  void concurrency(int keys);
+  /// By default, from 5 ms doubling up to 1000 s.
+  void backoff(RateLimiter limiter);
+  /// A reconcile that takes longer is cancelled, and counts as failed. By default there is no
+  /// limit.
+  void timeout(Duration limit);
+
+  /// Caches a kind, for `Context::get`, `find` and `list`. Its changes trigger nothing.
+  template <Object T>
+  Source<T> reads(View<T> view = {}) {
+    return Source<T>(
+        declaration_.add_source(detail::erase_view(std::move(view)), detail::Role::read));
+  }
+
+  /// Likewise, and a change triggers the keys that `mapper` gives for the old object and for the
+  /// new: a name in the same namespace, an ObjectKey, or an optional or a container of these.
+  template <Object T, std::invocable<const T&> Mapper>
+  Source<T> watches(Mapper mapper, View<T> view = {}) {
+    auto source =
+        declaration_.add_source(detail::erase_view(std::move(view)), detail::Role::watched);
+    source->map = [mapper](const CacheEntry& entry) {
+      return detail::keys_named_by<T>(mapper, entry);
+    };
+    return Source<T>(std::move(source));
+  }
+
+  /// Permits get and list through `Context::client()`, with no cache.
+  template <Resource T>
+  void reads_live() {
+    permits(resource_of<T>(), {"get", "list"});
+  }
+  /// Permits get, create, update, patch, apply and delete.
+  template <Resource T>
+  void writes() {
+    permits(resource_of<T>(), {"get", "create", "update", "patch", "delete"});
+  }
+  void permits(const ApiResource& resource, std::vector<std::string> verbs);
+  /// Any other rule, such as for a subresource.
+  void permits(Permission permission);
+  /// Allows `Context::record`.
+  void records_events() { declaration_.records_events = true; }
+
+  /// Reconciles this key at start, though nothing names it.
+  void starts_with(ObjectKey key) { declaration_.initial_keys.push_back(std::move(key)); }
+  [[nodiscard]] ControllerHandle handle() const { return declaration_.handle; }
+
+  /// Reads no longer wait for this controller's own writes, so they may miss them.
+  void allow_stale_reads() { declaration_.reads_own_writes = false; }
+
+ protected:
+  [[nodiscard]] detail::Declaration& declaration() const { return declaration_; }
+  void declare_primary(detail::ViewSpec view);
+  void declare_finalizer(std::string_view finalizer_name, std::function<bool(const void*)> wanted);
+  std::shared_ptr<detail::SourceSpec> declare_references(
+      detail::ViewSpec view, std::function<std::vector<ObjectKey>(const CacheEntry&)> named);
+
+ private:
+  detail::Declaration& declaration_;
+};
+
+/// The Setup of a `Reconciler<T>`.
+template <Object T>
+class ObjectSetup : public Setup {
+ public:
+  using Setup::Setup;
+
+  /// The objects that are reconciled, for predicates and indexes.
+  [[nodiscard]] Source<T> primary() const { return Source<T>(declaration().primary); }
+  /// Narrows them, or names the resource of a dynamic reconciler. An object that leaves the view
+  /// counts as gone, and is not finalized.
+  Source<T> primary(View<T> view) {
+    declare_primary(detail::erase_view(std::move(view)));
+    return primary();
+  }
+
+  /// Caches a kind and permits writes to it. A change of a child triggers its controlling owner.
+  template <Object Child>
+  OwnedSource<Child> owns(View<Child> view = {}) {
+    return OwnedSource<Child>(
+        declaration().add_source(detail::erase_view(std::move(view)), detail::Role::owned));
+  }
+
+  /// Caches a kind, and triggers each T when an object that it names appears, changes or goes:
+  /// `setup.references<Secret>([](const Website& site) { return site.spec.secret_name; })`.
+  /// `named` returns what a mapper does, and must depend on nothing but the object.
+  template <Object Other, std::invocable<const T&> Named>
+  Source<Other> references(Named named, View<Other> view = {}) {
+    return Source<Other>(declare_references(
+        detail::erase_view(std::move(view)),
+        [named](const CacheEntry& entry) { return detail::keys_named_by<T>(named, entry); }));
+  }
+
+  /// Each object gets this finalizer, such as "example.com/cleanup", before its first reconcile.
+  /// When it is deleted, `finalize` runs until it releases it.
+  void finalizer(std::string_view finalizer_name) {
+    finalizer(finalizer_name, [](const T&) { return true; });
+  }
+  /// Only for objects that want it. One that stops wanting it keeps it until it is deleted.
+  template <std::predicate<const T&> Wanted>
+  void finalizer(std::string_view finalizer_name, Wanted wanted) {
+    declare_finalizer(finalizer_name, [wanted](const void* object) {
+      return wanted(*static_cast<const T*>(object));
+    });
+  }
+  /// Never adds it, but finalizes the objects that have it.
+  void retired_finalizer(std::string_view finalizer_name) {
+    finalizer(finalizer_name, [](const T&) { return false; });
+  }
+
+  /// Allows `Context::status`. A custom kind with a status needs no call.
+  void writes_status() { declaration().writes_status = true; }
+  /// Keeps the condition "Ready": False with the error when a reconcile throws, and otherwise True,
+  /// unless that reconcile set it.
+  void keeps_ready_condition()
+    requires requires(T object) { object.status.conditions; } || std::same_as<T, DynamicObject>
+  {
+    writes_status();
+    declaration().keeps_ready_condition = true;
+  }
+  /// Calls `reconcile` also for an object that is being deleted and needs no `finalize`. By default
+  /// it is not, so that it cannot recreate what the garbage collector removes.
+  void reconciles_deleting() { declaration().reconciles_deleting = true; }
+};
+
+}  // namespace kubeloop

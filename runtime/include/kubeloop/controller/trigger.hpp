@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <kubeloop/object/object_key.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace kubeloop {
+
+class CacheEntry;
+
+namespace detail {
+struct TypeTable;
+
+struct TriggerStates {
+  const TypeTable* table = nullptr;
+  std::shared_ptr<const CacheEntry> before{};
+  std::shared_ptr<const CacheEntry> after{};
+};
+}  // namespace detail
+
+/// One reason why a reconcile runs. It is for logs and people: a reconciler that acts on it goes
+/// wrong after a restart, when every object is merely `added`.
+struct Trigger {
+  enum class Cause : std::uint8_t { added, updated, deleted, resync, retry, timer, external };
+
+  Cause cause{};
+  /// The object that changed, where one did.
+  std::string kind{};
+  ObjectKey key{};
+  detail::TriggerStates detail_states{};
+
+  /// For `updated`: paths such as "spec.replicas", and never values.
+  [[nodiscard]] std::vector<std::string> changed_fields() const;
+  /// As in `Deployment web/blog updated (status.readyReplicas)`.
+  [[nodiscard]] std::string to_string() const;
+};
+
+}  // namespace kubeloop

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <kubeloop/object/resource.hpp>
+#include <kubeloop/object/selector.hpp>
+
+namespace kubeloop {
+
+/// Which objects of a kind a controller caches, and how much of each. By default: all, whole.
+template <Object T>
+struct View {
+  /// Needed for DynamicObject, and for PartialObjectMetadata, which caches metadata alone.
+  ApiResource resource{};
+  /// Empty means those of the manager, which by default are all.
+  std::vector<std::string> namespaces{};
+  Selector labels{};
+  FieldSelector fields{};
+  /// Trims each object before it is cached. It must leave the name, UID and versions alone.
+  std::function<void(T&)> transform{};
+  /// The kind may not be installed yet. Until it is, the cache is empty and holds nobody up.
+  bool optional = false;
+  /// A name given to `Manager::add_cluster`. Empty means the manager's own cluster.
+  std::string cluster{};
+};
+
+}  // namespace kubeloop

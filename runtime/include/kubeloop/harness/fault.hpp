@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <kubeloop/base/compiler.hpp>
+#include <string>
+
+namespace kubeloop::fake {
+
+enum class Fault : std::uint8_t {
+  // These hit a request.
+
+  /// 409, and nothing is written.
+  conflict,
+  /// 429, with no Retry-After, so the caller sees it.
+  too_many_requests,
+  /// 500, and nothing is written.
+  server_error,
+  /// The server acts on the request, and the connection breaks before the reply.
+  lost_reply,
+  /// The request takes some seconds to reach the server.
+  slow_request,
+  /// The operator dies before the request is sent, and starts again.
+  crash_before,
+  /// The operator dies after the server has acted on it.
+  crash_after,
+
+  // These hit an event of a watch.
+
+  /// It, and all behind it, come some seconds late.
+  lag,
+  /// The connection breaks before it.
+  broken_watch,
+  /// Likewise, and the server forgets its history: the cache gets 410 and must list again.
+  expired_watch,
+};
+
+/// Picks requests of the operator. What is empty matches anything.
+struct RequestMatch {
+  /// As RBAC has them: an apply is a "patch". A fault of a watch's events needs no verb.
+  std::string verb{};
+  /// A plural, with its subresource if there is one: "deployments", "websites/status".
+  std::string resource{};
+  std::string name{};
+};
+
+}  // namespace kubeloop::fake

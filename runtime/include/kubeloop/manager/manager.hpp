@@ -1,0 +1,90 @@
+#pragma once
+
+#include <kubeloop/controller/reconciler.hpp>
+#include <typeinfo>
+
+namespace kubeloop {
+
+/// Makes the way to a cluster for one loop. It is called once for each loop that needs one.
+using TransportFactory = std::function<std::shared_ptr<RoundTripper>(const Loop&)>;
+
+struct ManagerOptions {
+  /// The operator's name: its user agent, and the field manager of its tasks.
+  std::string name = "kubeloop";
+  /// Limits every cache that names no namespaces of its own. Empty means all.
+  std::vector<std::string> namespaces{};
+  /// About how often every object is reconciled though nothing changed. Zero means never.
+  Duration resync = std::chrono::hours(10);
+  /// `run` fails if a cache has not synced by then. The cause is logged much sooner.
+  Duration sync_timeout = std::chrono::minutes(2);
+  /// At shutdown, reconciles that are under way get this long before they are cancelled.
+  Duration shutdown_grace = std::chrono::seconds(20);
+  /// For every client. Its `field_manager` and `log` are replaced.
+  ClientOptions client{};
+  Logger log{};
+};
+
+struct TaskOptions {
+  /// Without leader election every task runs.
+  bool leader_only = true;
+  /// What the task does through its client.
+  std::vector<Permission> permissions{};
+};
+
+namespace detail {
+class ManagerCore;
+using ReconcilerFactory = std::function<std::unique_ptr<AnyReconciler>()>;
+}  // namespace detail
+
+/// Runs controllers, the caches that they share, and background tasks. Nothing connects before
+/// `run`.
+class Manager {
+ public:
+  explicit Manager(ManagerOptions options = {});
+  Manager(const Manager&) = delete;
+  Manager& operator=(const Manager&) = delete;
+  ~Manager();
+
+  /// Makes an R from the arguments, and calls its `setup`.
+  template <std::derived_from<detail::AnyReconciler> R, class... Arguments>
+  ControllerHandle add(Arguments&&... arguments) {
+    return add_controller(
+        typeid(R), 1, [&] { return std::make_unique<R>(std::forward<Arguments>(arguments)...); });
+  }
+
+  /// Spreads the keys over `loops` threads, or one for each core if that is 0. `make` gives a
+  /// `std::unique_ptr` to a new reconciler for each. A key stays on its thread, and the caches are
+  /// shared; whatever else the reconcilers share, they must guard.
+  template <std::invocable Make>
+  ControllerHandle add_per_core(Make make, unsigned loops = 0) {
+    return add_controller(typeid(typename std::invoke_result_t<Make>::element_type), loops, make);
+  }
+
+  /// Runs `task` once the caches have synced, and cancels it at shutdown. If it fails, `run` does.
+  void add_task(std::function<Task<>(Client)> task, TaskOptions options = {});
+
+  /// A further cluster, for `View::cluster` and `Context::client`.
+  void add_cluster(std::string name, const ClusterConfig& config);
+  void add_cluster(std::string name, TransportFactory transport);
+
+  /// All that the operator needs in its own cluster.
+  [[nodiscard]] std::vector<Permission> permissions() const;
+  /// Those of the reconciled kinds that were declared with KUBELOOP_RESOURCE.
+  [[nodiscard]] std::vector<DynamicObject> crds() const;
+
+  /// Runs on the caller's loop, once, until it is cancelled. It then starts no more reconciles,
+  /// lets those under way end, and stops the caches. The manager must outlive the task.
+  Task<> run(const ClusterConfig& config);
+  Task<> run(TransportFactory transport);
+
+  /// For the library's own use.
+  [[nodiscard]] detail::ManagerCore& detail_core() const { return *core_; }
+
+ private:
+  ControllerHandle add_controller(const std::type_info& type, unsigned loops,
+                                  const detail::ReconcilerFactory& make);
+
+  std::unique_ptr<detail::ManagerCore> core_;
+};
+
+}  // namespace kubeloop

@@ -1,0 +1,15 @@
+runtime_sources += files(
+  'apply_comparison.cpp',
+  'change_routing.cpp',
+  'context.cpp',
+  'context_writes.cpp',
+  'controller.cpp',
+  'declaration.cpp',
+  'reconciliation.cpp',
+  'setup.cpp',
+  'status_merge.cpp',
+  'status_writer.cpp',
+  'trigger.cpp',
+  'write_ledger.cpp',
+  'write_tracker.cpp',
+)

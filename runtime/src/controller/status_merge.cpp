@@ -1,0 +1,78 @@
+#include "controller/status_merge.hpp"
+
+#include <algorithm>
+
+namespace kubeloop::detail {
+namespace {
+
+JsonObject merge_object_changes(const JsonObject& base, const JsonObject& ours, JsonObject merged) {
+  for (const auto& entry : base) {
+    if (!ours.contains(entry.key())) merged.erase(entry.key());
+  }
+  for (const auto& entry : ours) {
+    const Json* before = base.if_contains(entry.key());
+    if (before != nullptr && *before == entry.value()) continue;
+    Json& target = merged[entry.key()];
+    target = merge_changes(before == nullptr ? Json() : *before, entry.value(), target);
+  }
+  return merged;
+}
+
+bool identifies_items(std::string_view key, const JsonArray& list) {
+  std::vector<std::string_view> seen;
+  for (const Json& item : list) {
+    const Json* value = item.is_object() ? item.get_object().if_contains(key) : nullptr;
+    if (value == nullptr || !value->is_string()) return false;
+    seen.emplace_back(value->get_string());
+  }
+  std::ranges::sort(seen);
+  return std::ranges::adjacent_find(seen) == seen.end();
+}
+
+JsonArray merge_list_changes(const JsonArray& base, const JsonArray& ours,
+                             const JsonArray& theirs) {
+  std::string_view key;
+  for (const std::string_view candidate : {"name", "type"}) {
+    if (identifies_items(candidate, base) && identifies_items(candidate, ours) &&
+        identifies_items(candidate, theirs)) {
+      key = candidate;
+    }
+  }
+  const auto twin = [key](const JsonArray& list, const Json& item) -> const Json* {
+    const auto* found = std::ranges::find_if(list, [&](const Json& other) {
+      return key.empty() ? other == item : other.at(key) == item.at(key);
+    });
+    return found == list.end() ? nullptr : found;
+  };
+  JsonArray merged;
+  for (const Json& item : ours) {
+    const Json* before = twin(base, item);
+    if (before == nullptr || *before != item) {
+      merged.push_back(item);
+    } else if (const Json* latest = twin(theirs, item)) {
+      merged.push_back(*latest);
+    }
+  }
+  for (const Json& item : theirs) {
+    if (twin(base, item) == nullptr && twin(ours, item) == nullptr) merged.push_back(item);
+  }
+  return merged;
+}
+
+}  // namespace
+
+Json merge_changes(const Json& base, const Json& ours, const Json& theirs) {
+  if (ours == base) return theirs;
+  if (theirs == base) return ours;
+  if (ours.is_object() && theirs.is_object()) {
+    return merge_object_changes(base.is_object() ? base.get_object() : JsonObject(),
+                                ours.get_object(), theirs.get_object());
+  }
+  if (ours.is_array() && theirs.is_array()) {
+    return merge_list_changes(base.is_array() ? base.get_array() : JsonArray(), ours.get_array(),
+                              theirs.get_array());
+  }
+  return ours;
+}
+
+}  // namespace kubeloop::detail

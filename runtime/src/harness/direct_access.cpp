@@ -1,0 +1,83 @@
+#include "harness/direct_access.hpp"
+
+#include <kubeloop/object/codec.hpp>
+#include <kubeloop/object/crd.hpp>
+
+#include "base/quote.hpp"
+#include "client/reply_status.hpp"
+
+namespace kubeloop::fake::harness {
+
+DirectAccess::DirectAccess(const Loop& loop, std::shared_ptr<ApiServer> server,
+                           std::string default_namespace)
+    : server_(std::move(server)),
+      client_(loop, server_,
+              {.field_manager = std::string(manager),
+               .default_namespace = std::move(default_namespace),
+               .protobuf = false}) {}
+
+Json DirectAccess::send(const RestRequest& request) {
+  HttpRequest http = request.to_http();
+  http.headers.set("User-Agent", manager);
+  Reply reply = server_->handle(http);
+  if (reply.status < 300) return parse_json(reply.body);
+  const RestResponse failure{reply.status, std::move(reply.headers), std::move(reply.body)};
+  throw ApiError(kubeloop::detail::failure_status(http.method, failure), request.describe());
+}
+
+std::optional<Json> DirectAccess::find(const RestRequest& request) {
+  const Reply reply = server_->handle(request.to_http());
+  if (reply.status == 404) return std::nullopt;
+  return reply.status == 200 ? parse_json(reply.body) : send(request);
+}
+
+void DirectAccess::install(const kubeloop::detail::TypeTable& table) {
+  if (table.built_in || table.kind == nullptr || installed_.contains(&table)) return;
+  const ApiResource crds{.group = "apiextensions.k8s.io",
+                         .version = "v1",
+                         .plural = "customresourcedefinitions",
+                         .scope = Scope::cluster};
+  const ObjectKey name{.name = kubeloop::detail::resource_of(table).qualified_plural()};
+  if (!find(RestRequest(HttpMethod::get, crds, name))) {
+    send(RestRequest(HttpMethod::post, crds, {}).body(to_json(kubeloop::detail::crd_for(table))));
+  }
+  installed_.insert(&table);
+}
+
+void DirectAccess::ensure_namespace(const std::string& name) {
+  const ApiResource namespaces{.version = "v1", .plural = "namespaces", .scope = Scope::cluster};
+  if (name.empty() || name == "default" ||
+      find(RestRequest(HttpMethod::get, namespaces, {.name = name}))) {
+    return;
+  }
+  const DynamicObject object{.api_version = "v1", .kind = "Namespace", .metadata = {.name = name}};
+  send(RestRequest(HttpMethod::post, namespaces, {}).body(to_json(object)));
+}
+
+ApiResource DirectAccess::resource_named(const std::string& api_version, const std::string& kind) {
+  const std::string group(group_of(api_version));
+  const std::string version = api_version.substr(group.empty() ? 0 : group.size() + 1);
+  RestRequest request(HttpMethod::get, group.empty() ? "/api" : "/apis");
+  if (!group.empty()) request.segment(group);
+  const auto listing =
+      from_json<APIResourceList>(find(request.segment(version)).value_or(JsonObject()));
+  for (const APIResource& served : listing.resources) {
+    if (served.kind != kind || served.name.find('/') != std::string::npos) continue;
+    return {group, version, kind, served.name,
+            served.namespaced ? Scope::namespaced : Scope::cluster};
+  }
+  throw InvalidArgument("the cluster has no kind " + kubeloop::detail::quote(kind) + " in " +
+                        kubeloop::detail::quote(api_version) +
+                        ". Load its CRD, or call install<T>() or add its reconciler first.");
+}
+
+ObjectKey DirectAccess::placed(const ApiResource& resource, ObjectKey key) const {
+  if (resource.scope == Scope::cluster) {
+    key.namespace_.clear();
+  } else if (key.namespace_.empty()) {
+    key.namespace_ = client_.default_namespace();
+  }
+  return key;
+}
+
+}  // namespace kubeloop::fake::harness

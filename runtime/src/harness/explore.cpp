@@ -1,0 +1,106 @@
+#include <fmt/core.h>
+
+#include <kubeloop/harness/explore.hpp>
+
+#include "harness/simulation.hpp"
+
+namespace kubeloop::fake {
+namespace {
+
+using harness::FaultPlan;
+using harness::PlannedFault;
+
+struct ExploredRun {
+  std::optional<std::string> failure{};
+  std::vector<PlannedFault> faults{};
+  std::string timeline{};
+
+  [[nodiscard]] std::string headline() const {
+    return failure ? failure->substr(0, failure->find('\n')) : "";
+  }
+};
+
+class SeedExplorer {
+ public:
+  SeedExplorer(const std::function<void(Cluster&)>& scenario, ClusterOptions options,
+               std::uint64_t seed)
+      : scenario_(scenario), options_(std::move(options)) {
+    options_.seed = seed;
+    options_.manager.log = Logger(nullptr);
+  }
+
+  [[nodiscard]] ExploredRun run(FaultPlan plan, bool with_timeline) const {
+    ExploredRun outcome;
+    Cluster cluster(options_);
+    harness::Simulation& simulation = cluster.detail_simulation();
+    simulation.follow(plan);
+    if (with_timeline) simulation.timeline().turn_on();
+    try {
+      scenario_(cluster);
+    } catch (const std::exception& error) {
+      outcome.failure = error.what();
+    }
+    outcome.faults = plan.struck();
+    outcome.timeline = simulation.timeline().to_string();
+    return outcome;
+  }
+
+  /// Takes faults away until the failure needs each that is left.
+  [[nodiscard]] ExploredRun shrink(ExploredRun failing) const {
+    for (std::size_t index = 0; index < failing.faults.size();) {
+      std::vector<PlannedFault> fewer = failing.faults;
+      fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index));
+      ExploredRun attempt = run(FaultPlan(options_.seed, std::move(fewer)), false);
+      if (attempt.failure) {
+        failing = std::move(attempt);
+        index = 0;
+      } else {
+        ++index;
+      }
+    }
+    return failing;
+  }
+
+  [[noreturn]] void report(const ExploredRun& found) const {
+    const ExploredRun smallest = shrink(found);
+    const ExploredRun told = run(FaultPlan(options_.seed, smallest.faults), true);
+    std::vector<Fault> faults;
+    faults.reserve(smallest.faults.size());
+    for (const PlannedFault& each : smallest.faults) faults.push_back(each.fault);
+    const std::string story = told.headline() == smallest.headline()
+                                  ? told.timeline
+                                  : "It does not repeat, so the scenario or the reconciler has a "
+                                    "clock, random numbers or "
+                                    "state of its own.\n";
+    throw ExploreFailure(fmt::format("seed {0} fails with {1} fault{2}: {3}\n{4}Repeat it with "
+                                     "{{.first_seed = {0}, .seeds = 1}}.",
+                                     options_.seed, faults.size(), faults.size() == 1 ? "" : "s",
+                                     smallest.failure.value_or(""), story),
+                         options_.seed, faults);
+  }
+
+ private:
+  const std::function<void(Cluster&)>& scenario_;
+  ClusterOptions options_;
+};
+
+}  // namespace
+
+ExploreSummary explore(const std::function<void(Cluster&)>& scenario,
+                       const ExploreOptions& options) {
+  if (options.seeds < 1 || options.most_faults < 0) {
+    throw InvalidArgument("explore needs at least one seed, and most_faults cannot be negative");
+  }
+  ExploreSummary summary;
+  for (; summary.runs < options.seeds; ++summary.runs) {
+    const std::uint64_t seed = options.first_seed + static_cast<std::uint64_t>(summary.runs);
+    const SeedExplorer explorer(scenario, options.cluster, seed);
+    const ExploredRun run =
+        explorer.run(FaultPlan(seed, options.most_faults, options.faults), false);
+    if (run.failure) explorer.report(run);
+    summary.faults += static_cast<int>(run.faults.size());
+  }
+  return summary;
+}
+
+}  // namespace kubeloop::fake

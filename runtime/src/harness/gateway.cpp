@@ -1,0 +1,212 @@
+#include "harness/gateway.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <kubeloop/object/codec.hpp>
+
+#include "base/quote.hpp"
+
+namespace kubeloop::fake {
+namespace harness {
+namespace {
+
+constexpr std::array event_faults{Fault::lag, Fault::broken_watch, Fault::expired_watch};
+// Ordered so that a create takes all but the first, and a read all but the first three.
+constexpr std::array request_faults{
+    Fault::conflict,     Fault::lost_reply,   Fault::crash_after, Fault::too_many_requests,
+    Fault::server_error, Fault::slow_request, Fault::crash_before};
+constexpr Duration scripted_delay = std::chrono::seconds(5);
+
+std::string resource_path(const RequestInfo& info) {
+  return info.subresource.empty() ? info.resource : info.resource + '/' + info.subresource;
+}
+
+bool lists_or_is_empty(const std::vector<std::string>& allowed, const std::string& wanted) {
+  return allowed.empty() || std::ranges::any_of(allowed, [&](const auto& item) {
+           return item == wanted || item == "*";
+         });
+}
+
+bool permits(const Permission& rule, const RequestInfo& info, const std::string& verb) {
+  return (rule.group == info.group || rule.group == "*") &&
+         (rule.resource == resource_path(info) || rule.resource == "*") &&
+         lists_or_is_empty(rule.verbs, verb) &&
+         lists_or_is_empty(rule.namespaces, info.namespace_) &&
+         lists_or_is_empty(rule.names, info.name);
+}
+
+HttpResponse refusal(int code, std::string reason, std::string message) {
+  HttpResponse response{.status = code};
+  response.headers.set("Content-Type", "application/json");
+  response.body = make_body(write_json(to_json(Status{.status = "Failure",
+                                                      .message = std::move(message),
+                                                      .reason = std::move(reason),
+                                                      .code = code})));
+  return response;
+}
+
+}  // namespace
+
+class Gateway::WatchBody final : public BodyReader {
+ public:
+  WatchBody(Gateway& gateway, RequestInfo info, std::unique_ptr<BodyReader> events)
+      : gateway_(gateway),
+        info_(std::move(info)),
+        kind_(ApiResource{.group = info_.group, .plural = info_.resource}.qualified_plural()),
+        events_(std::move(events)) {}
+
+  Task<std::string_view> read() override {
+    const std::string_view event = co_await events_->read();
+    while (gateway_.held_.contains(kind_)) co_await gateway_.released_.wait();
+    const auto fault = event.empty() ? std::nullopt : gateway_.fault_for(info_, true);
+    if (fault && fault->fault == Fault::lag) {
+      co_await gateway_.delay(fault->delay);
+    } else if (fault) {
+      if (fault->fault == Fault::expired_watch) gateway_.server_.compact();
+      throw TransportError(TransportError::Cause::interrupted, "the test broke the watch");
+    }
+    co_await gateway_.hang_if_crashed();
+    co_return event;
+  }
+
+ private:
+  Gateway& gateway_;
+  RequestInfo info_;
+  std::string kind_;
+  std::unique_ptr<BodyReader> events_;
+};
+
+void Gateway::admit_operator(std::optional<std::vector<Permission>> permissions) {
+  permissions_ = std::move(permissions);
+  downtime_.reset();
+}
+
+void Gateway::script(RequestMatch match, Fault fault, int times) {
+  scripted_.push_back({std::move(match), fault, times});
+}
+
+void Gateway::release() {
+  held_.clear();
+  released_.notify_all();
+}
+
+void Gateway::clear_requests() {
+  cleared_ += requests_.size();
+  requests_.clear();
+}
+
+std::optional<PlannedFault> Gateway::fault_for(const RequestInfo& info, bool for_event) {
+  if (downtime_ || !info.is_resource) return std::nullopt;
+  const std::string path = resource_path(info);
+  const auto fits = [](const std::string& wanted, const std::string& actual) {
+    return wanted.empty() || wanted == actual;
+  };
+  const auto scripted = std::ranges::find_if(scripted_, [&](const Scripted& each) {
+    const bool hits_events = std::ranges::find(event_faults, each.fault) != event_faults.end();
+    return each.times > 0 && hits_events == for_event && fits(each.match.verb, info.verb) &&
+           fits(each.match.resource, path) && fits(each.match.name, info.name);
+  });
+  std::optional<PlannedFault> fault;
+  if (scripted != scripted_.end()) {
+    --scripted->times;
+    fault = {.fault = scripted->fault, .delay = scripted_delay};
+  } else if (plan_ != nullptr && for_event) {
+    fault = plan_->at("event " + path, event_faults);
+  } else if (plan_ != nullptr) {
+    const std::size_t impossible = !RecordedRequest{info}.is_write() ? 3
+                                   : info.verb == "create"           ? 1
+                                                                     : 0;
+    fault = plan_->at(info.verb + ' ' + path, std::span(request_faults).subspan(impossible));
+  }
+  if (fault && timeline_.is_on()) {
+    timeline_.add("FAULT", (for_event ? "an event of " + path : RecordedRequest{info}.to_string()) +
+                               ": " + describe(fault->fault, fault->delay));
+  }
+  return fault;
+}
+
+std::optional<std::string> Gateway::missing_verb(const HttpRequest& request,
+                                                 const RequestInfo& info) {
+  if (!permissions_ || !info.is_resource) return std::nullopt;
+  const auto is_permitted = [&rules = *permissions_, &info](const std::string& verb) {
+    return std::ranges::any_of(rules,
+                               [&](const Permission& rule) { return permits(rule, info, verb); });
+  };
+  if (!is_permitted(info.verb)) return info.verb;
+  // An apply that creates its object needs that permission too.
+  const bool is_apply =
+      request.headers.get("Content-Type").value_or("").starts_with("application/apply");
+  if (!is_apply || !info.subresource.empty() || is_permitted("create")) return std::nullopt;
+  const HttpRequest probe{.target = request.target.substr(0, request.target.find('?'))};
+  return server_.handle(probe).status == 404 ? std::optional<std::string>("create") : std::nullopt;
+}
+
+Task<HttpResponse> Gateway::round_trip(HttpRequest request) {
+  // As on a network, others run while a request is under way.
+  co_await yield();
+  co_await hang_if_crashed();
+  const RequestInfo info = describe_request(request);
+  const std::size_t number = cleared_ + requests_.size();
+  requests_.push_back({.info = info});
+  HttpResponse response = co_await forward(std::move(request), info);
+  co_await yield();
+  co_await hang_if_crashed();
+  if (number >= cleared_) requests_[number - cleared_].status = response.status;
+  if (info.verb == "watch" && response.status == 200) {
+    response.body = std::make_unique<WatchBody>(*this, info, std::move(response.body));
+  }
+  co_return response;
+}
+
+Task<HttpResponse> Gateway::forward(HttpRequest request, const RequestInfo& info) {
+  if (const auto verb = missing_verb(request, info)) {
+    const std::string message = fmt::format(
+        "the operator is not permitted to {}. Declare it in setup(), with writes<T>(), "
+        "reads_live<T>() or permits({{.group = {}, .resource = {}, .verbs = {{{}}}}}).",
+        RecordedRequest{info}.to_string(), kubeloop::detail::quote(info.group),
+        kubeloop::detail::quote(resource_path(info)), kubeloop::detail::quote(*verb));
+    if (!violation_) violation_ = message;
+    co_return refusal(403, "Forbidden", message);
+  }
+  const auto planned = fault_for(info, false);
+  if (!planned) co_return co_await server_.round_trip(std::move(request));
+
+  const Fault fault = planned->fault;
+  const std::string injected = "a fault of the test";
+  if (fault == Fault::conflict) co_return refusal(409, "Conflict", injected);
+  if (fault == Fault::too_many_requests) co_return refusal(429, "TooManyRequests", injected);
+  if (fault == Fault::server_error) co_return refusal(500, "InternalError", injected);
+  if (fault == Fault::slow_request) co_await delay(planned->delay);
+  if (fault == Fault::crash_before) crash(planned->delay);
+  co_await hang_if_crashed();
+  HttpResponse response = co_await server_.round_trip(std::move(request));
+  if (fault == Fault::crash_after) crash(planned->delay);
+  if (fault == Fault::lost_reply) {
+    throw TransportError(TransportError::Cause::interrupted, "the test lost the reply");
+  }
+  co_return response;
+}
+
+Task<> Gateway::delay(Duration duration) {
+  const auto end = [](int* count) { --*count; };
+  const std::unique_ptr<int, decltype(end)> counted(&++delayed_, end);
+  co_await sleep_for(duration);
+}
+
+// An error would let the reconciler make amends, which a dead process cannot.
+Task<> Gateway::hang_if_crashed() const {
+  if (downtime_) co_await sleep_for(forever);
+}
+
+}  // namespace harness
+
+std::string RecordedRequest::to_string() const {
+  if (!info.is_resource) return info.verb + ' ' + info.path;
+  std::string text = info.verb + ' ' + harness::resource_path(info);
+  if (!info.name.empty()) return text + ' ' + ObjectKey{info.namespace_, info.name}.to_string();
+  return info.namespace_.empty() ? text : text + " in " + info.namespace_;
+}
+
+}  // namespace kubeloop::fake

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <kubeloop/controller/permission.hpp>
+#include <kubeloop/fake/api_server.hpp>
+#include <kubeloop/harness/records.hpp>
+#include <kubeloop/loop/signal.hpp>
+#include <set>
+
+#include "harness/fault_plan.hpp"
+#include "harness/timeline.hpp"
+
+namespace kubeloop::fake::harness {
+
+/// The way from the operator to the server, with all that can go wrong on it. It outlives each
+/// start of the operator.
+class Gateway : public RoundTripper {
+ public:
+  Gateway(ApiServer& server, Timeline& timeline) : server_(server), timeline_(timeline) {}
+
+  Task<HttpResponse> round_trip(HttpRequest request) override;
+
+  /// A new operator begins. With no permissions given, it has all.
+  void admit_operator(std::optional<std::vector<Permission>> permissions);
+  /// From now on no request gets through, and none gets an answer.
+  void crash(Duration downtime) { downtime_ = downtime; }
+  /// Set once the operator has crashed.
+  [[nodiscard]] std::optional<Duration> downtime() const { return downtime_; }
+
+  void script(RequestMatch match, Fault fault, int times);
+  void follow(FaultPlan* plan) { plan_ = plan; }
+  void hold(const ApiResource& resource) { held_.insert(resource.qualified_plural()); }
+  void release();
+  [[nodiscard]] bool is_holding() const { return !held_.empty(); }
+  /// Some request or event is waiting out a delay.
+  [[nodiscard]] bool is_delaying() const { return delayed_ > 0; }
+
+  /// Says what the first request that was not permitted needed.
+  std::optional<std::string> take_violation() { return std::exchange(violation_, std::nullopt); }
+  [[nodiscard]] const std::vector<RecordedRequest>& requests() const { return requests_; }
+  void clear_requests();
+
+ private:
+  class WatchBody;
+  struct Scripted {
+    RequestMatch match;
+    Fault fault;
+    int times;
+  };
+
+  std::optional<PlannedFault> fault_for(const RequestInfo& info, bool for_event);
+  /// The verb that is needed and not permitted, if there is one.
+  std::optional<std::string> missing_verb(const HttpRequest& request, const RequestInfo& info);
+  Task<HttpResponse> forward(HttpRequest request, const RequestInfo& info);
+  Task<> delay(Duration duration);
+  Task<> hang_if_crashed() const;
+
+  ApiServer& server_;
+  Timeline& timeline_;
+  std::optional<std::vector<Permission>> permissions_;
+  std::optional<Duration> downtime_;
+  std::vector<Scripted> scripted_;
+  FaultPlan* plan_ = nullptr;
+  std::set<std::string> held_;
+  Signal released_;
+  int delayed_ = 0;
+  std::optional<std::string> violation_;
+  std::vector<RecordedRequest> requests_;
+  /// How many were cleared from the front of `requests_`.
+  std::size_t cleared_ = 0;
+};
+
+}  // namespace kubeloop::fake::harness

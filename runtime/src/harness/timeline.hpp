@@ -1,0 +1,33 @@
+#pragma once
+
+#include <kubeloop/loop/loop.hpp>
+#include <string>
+#include <vector>
+
+namespace kubeloop::fake::harness {
+
+/// The story of one run, for a person to read. It is kept only when it is turned on.
+class Timeline {
+ public:
+  explicit Timeline(Loop loop) : loop_(std::move(loop)), start_(loop_.now()) {}
+
+  void turn_on() { on_ = true; }
+  [[nodiscard]] bool is_on() const { return on_; }
+  void add(std::string_view who, std::string_view what);
+
+  /// A long story keeps its faults, what surrounds them, and its end.
+  [[nodiscard]] std::string to_string() const;
+
+ private:
+  struct Line {
+    std::string text;
+    bool is_fault;
+  };
+
+  Loop loop_;
+  TimePoint start_;
+  bool on_ = false;
+  std::vector<Line> lines_;
+};
+
+}  // namespace kubeloop::fake::harness

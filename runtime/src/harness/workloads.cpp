@@ -1,0 +1,86 @@
+#include "harness/workloads.hpp"
+
+namespace kubeloop::fake::harness {
+namespace {
+
+Json value_at(const Json& object, std::string_view pointer, Json otherwise) {
+  boost::system::error_code error;
+  const Json* found = object.find_pointer(pointer, error);
+  return found == nullptr ? std::move(otherwise) : *found;
+}
+
+Json workload_condition(std::string_view type, bool holds, std::string_view reason, Time now) {
+  return JsonObject{{"type", type},
+                    {"status", holds ? "True" : "False"},
+                    {"reason", reason},
+                    {"lastTransitionTime", now.to_string()}};
+}
+
+JsonObject job_status(const Json& job, bool succeeded, Time now) {
+  JsonObject status{{"startTime", value_at(job, "/status/startTime", now.to_string().c_str())},
+                    {"active", 0},
+                    {"ready", 0}};
+  const std::string_view reason = succeeded ? "CompletionsReached" : "BackoffLimitExceeded";
+  status["conditions"] = JsonArray{
+      workload_condition(succeeded ? "SuccessCriteriaMet" : "FailureTarget", true, reason, now),
+      workload_condition(succeeded ? "Complete" : "Failed", true, reason, now)};
+  if (succeeded) {
+    status["succeeded"] = value_at(job, "/spec/completions", 1);
+    status["completionTime"] = now.to_string();
+  } else {
+    status["failed"] = value_at(job, "/spec/backoffLimit", 6).to_number<std::int64_t>() + 1;
+  }
+  return status;
+}
+
+JsonObject replicated_status(const Json& workload, bool ready, Time now) {
+  const Json wanted = value_at(workload, "/spec/replicas", 1);
+  const Json up = ready ? wanted : Json(0);
+  const Json generation = value_at(workload, "/metadata/generation", 1);
+  JsonObject status{{"observedGeneration", generation},
+                    {"replicas", wanted},
+                    {"updatedReplicas", wanted},
+                    {"readyReplicas", up},
+                    {"availableReplicas", up}};
+  if (workload.at("kind") == "StatefulSet") {
+    const std::string revision = std::string(workload.at_pointer("/metadata/name").as_string()) +
+                                 '-' + write_json(generation);
+    status["updateRevision"] = revision;
+    if (ready) status["currentRevision"] = revision;
+    status["currentReplicas"] = up;
+    return status;
+  }
+  status["unavailableReplicas"] = ready ? Json(0) : wanted;
+  status["conditions"] = JsonArray{
+      workload_condition("Available", ready,
+                         ready ? "MinimumReplicasAvailable" : "MinimumReplicasUnavailable", now),
+      workload_condition("Progressing", ready,
+                         ready ? "NewReplicaSetAvailable" : "ProgressDeadlineExceeded", now)};
+  return status;
+}
+
+}  // namespace
+
+bool is_workload(const ApiResource& resource) {
+  const std::string name = resource.qualified_plural();
+  return name == "deployments.apps" || name == "statefulsets.apps" || name == "jobs.batch";
+}
+
+bool awaits_its_controller(const Json& workload) {
+  if (!value_at(workload, "/metadata/deletionTimestamp", nullptr).is_null()) return false;
+  if (workload.at("kind") == "Job") {
+    return value_at(workload, "/spec/suspend", false) == false &&
+           value_at(workload, "/status/conditions", nullptr).is_null();
+  }
+  return value_at(workload, "/spec/paused", false) == false &&
+         value_at(workload, "/status/observedGeneration", 0) !=
+             value_at(workload, "/metadata/generation", 1);
+}
+
+Json workload_status(const Json& workload, bool ready, Time now) {
+  return JsonObject{{"status", workload.at("kind") == "Job"
+                                   ? job_status(workload, ready, now)
+                                   : replicated_status(workload, ready, now)}};
+}
+
+}  // namespace kubeloop::fake::harness

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <kubeloop/config/kubeconfig.hpp>
+#include <kubeloop/manager/run_operator.hpp>
+#include <variant>
+
+namespace kubeloop::detail {
+
+/// What an operator's command line asks for.
+struct Invocation {
+  enum class Action : std::uint8_t { run, print_crds };
+
+  Action action = Action::run;
+  ConfigOptions config{};
+  ManagerOptions manager{};
+};
+
+/// Gives an exit code instead where it has printed the help or a mistake.
+std::variant<Invocation, int> parse_command_line(int argc, const char* const* argv,
+                                                 OperatorOptions options);
+
+}  // namespace kubeloop::detail

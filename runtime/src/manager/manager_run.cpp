@@ -1,0 +1,179 @@
+#include "manager/manager_run.hpp"
+
+#include <algorithm>
+#include <kubeloop/loop/blocking.hpp>
+#include <kubeloop/loop/timeout.hpp>
+
+#include "base/version.hpp"
+#include "loop/children.hpp"
+#include "loop/loop_service.hpp"
+
+namespace kubeloop::detail {
+namespace {
+
+constexpr Duration last_events_limit = std::chrono::seconds(2);
+
+}  // namespace
+
+ManagerRun::ManagerRun(ManagerCore& core, Loop loop)
+    : core_(core),
+      loop_(std::move(loop)),
+      client_(make_clients(loop_, core.options.name, nullptr).at("")),
+      caches_(make_clients(loop_, core.options.name, nullptr), core.options),
+      events_(std::make_shared<EventRecorder>(
+          client_, EventRecorderOptions{.component = core.options.name})) {
+  for (const ControllerPlan& plan : core.controllers) place(plan);
+  core.current = this;
+}
+
+ManagerRun::~ManagerRun() {
+  core_.current = nullptr;
+  for (const ControllerPlan& plan : core_.controllers) plan.inbox->close();
+  for (const auto& thread : threads_) thread->stop();
+  // The declarations outlive this run, and its loop; their informers must not.
+  for (const Placed& placed : controllers_) {
+    for (const auto& source : placed.controller->declaration().sources) source->caches.clear();
+  }
+}
+
+std::map<std::string, Client> ManagerRun::make_clients(
+    const Loop& loop, const std::string& field_manager,
+    const std::function<Middleware(const std::string& cluster)>& tracker) {
+  auto shared = std::ranges::find(connections_, loop.executor(), &Connections::executor);
+  if (shared == connections_.end()) {
+    Connections fresh{.executor = loop.executor(), .transports = {}};
+    for (const auto& [name, make] : core_.clusters) fresh.transports.emplace(name, make(loop));
+    shared = connections_.insert(connections_.end(), std::move(fresh));
+  }
+  std::map<std::string, Client> clients;
+  for (const auto& [cluster, transport] : shared->transports) {
+    ClientOptions options = core_.options.client;
+    options.field_manager = field_manager;
+    options.log = core_.options.log;
+    if (options.user_agent.empty()) {
+      options.user_agent = core_.options.name + " kubeloop/" KUBELOOP_VERSION;
+    }
+    if (tracker) options.middleware.push_back(tracker(cluster));
+    clients.emplace(cluster, Client(loop, transport, std::move(options)));
+  }
+  return clients;
+}
+
+LoopThread* ManagerRun::thread_for(std::size_t index) {
+  // Virtual time has one thread, which is what makes it repeatable.
+  if (index == 0 || LoopService::of(loop_.executor()).is_manual()) return nullptr;
+  while (threads_.size() < index) threads_.push_back(std::make_unique<LoopThread>());
+  return threads_[index - 1].get();
+}
+
+void ManagerRun::place(const ControllerPlan& plan) {
+  std::vector<std::weak_ptr<Controller>> loops;
+  for (const ControllerParts& parts : plan.loops) {
+    LoopThread* thread = thread_for(parts.share.index);
+    const auto controller = std::make_shared<Controller>(
+        *this, thread == nullptr ? loop_ : thread->loop(), parts, core_.options.log);
+    controllers_.push_back({controller, thread});
+    controller->attach(loop_);
+    loops.push_back(controller);
+  }
+  plan.inbox->open([loops](const ObjectKey& key) {
+    if (const auto target = loops[Share::index_of(key, loops.size())].lock())
+      target->post_trigger(key);
+  });
+}
+
+Task<> ManagerRun::run() {
+  const auto leave = [](ManagerRun* self) { self->background_ = nullptr; };
+  const std::unique_ptr<ManagerRun, decltype(leave)> in_group(this, leave);
+  co_await with_task_group([this](TaskGroup& background) { return serve(background); });
+}
+
+void ManagerRun::abort() {
+  stopping_ = true;
+  if (background_ != nullptr) background_->cancel();
+}
+
+void ManagerRun::stop(Duration grace) {
+  if (!stopping_) core_.options.log.info("stopping");
+  stopping_ = true;
+  stopped_.notify_all();
+  for (const Placed& placed : controllers_) placed.controller->stop(grace);
+}
+
+Task<> ManagerRun::serve(TaskGroup& background) {
+  background_ = &background;
+  background.spawn(caches_.run());
+  background.spawn(events_->run());
+
+  std::vector<std::shared_ptr<SourceSpec>> sources;
+  for (const Placed& placed : controllers_) {
+    std::ranges::copy(placed.controller->declaration().sources, std::back_inserter(sources));
+  }
+  co_await until_stopped(caches_.wait_until_ready(std::move(sources)));
+  if (!stopping_) {
+    for (const TaskPlan& plan : core_.tasks) {
+      if (!plan.options.leader_only) background.spawn(run_task(plan));
+    }
+    co_await with_task_group([this](TaskGroup& group) { return work(group); });
+  }
+
+  try {
+    if (!events_->is_idle()) co_await with_timeout(last_events_limit, events_->flush());
+  } catch (const TimeoutError&) {
+    core_.options.log.warning("some Events could not be written before the end");
+  }
+  background.cancel();
+}
+
+Task<> ManagerRun::until_stopped(Task<> task) {
+  const auto cancel_at_stop = [this](TaskGroup& group) -> Task<> {
+    while (!stopping_) co_await stopped_.wait();
+    group.cancel();
+  };
+  co_await with_task_group([&](TaskGroup& group) -> Task<> {
+    group.spawn(cancel_at_stop(group));
+    co_await std::move(task);
+    group.cancel();
+  });
+}
+
+Task<> ManagerRun::work(TaskGroup& group) {
+  for (const Placed& placed : controllers_) group.spawn(run_controller(placed));
+  for (const TaskPlan& plan : core_.tasks) {
+    if (plan.options.leader_only) group.spawn(until_stopped(run_task(plan)));
+  }
+  working_ = true;
+  core_.options.log.info("started", {{"controllers", core_.controllers.size()}});
+  while (!stopping_) co_await stopped_.wait();
+}
+
+Task<> ManagerRun::run_controller(Placed placed) {
+  if (placed.thread == nullptr) co_return co_await placed.controller->run();
+  // Cancellation does not cross threads, so it is passed on as a stop with no grace.
+  co_await run_shielded(blocking([&placed] { placed.thread->run(placed.controller->run()); }),
+                        [&placed] { placed.controller->stop(Duration::zero()); });
+}
+
+Task<> ManagerRun::run_task(const TaskPlan& plan) { co_await plan.task(client_); }
+
+bool ManagerRun::is_idle() const {
+  return working_ && caches_.are_current() && events_->is_idle() &&
+         std::ranges::all_of(controllers_,
+                             [](const Placed& placed) { return placed.controller->is_idle(); });
+}
+
+void ManagerRun::record(EventSubject subject, EventType type, std::string reason,
+                        std::string message) {
+  loop_.post([recorder = std::weak_ptr(events_), subject = std::move(subject), type,
+              reason = std::move(reason), message = std::move(message)] {
+    if (const auto events = recorder.lock()) events->record(subject, type, reason, message);
+  });
+}
+
+Task<> ManagerRun::admit() { return core_.hooks.admit ? core_.hooks.admit() : do_nothing(); }
+
+void ManagerRun::reconciled(const ReconcileReport& report) {
+  if (core_.hooks.reconciled) core_.hooks.reconciled(report);
+}
+
+}  // namespace kubeloop::detail

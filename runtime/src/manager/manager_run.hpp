@@ -1,0 +1,80 @@
+#pragma once
+
+#include <kubeloop/loop/loop_thread.hpp>
+
+#include "manager/caches.hpp"
+#include "manager/manager_core.hpp"
+
+namespace kubeloop::detail {
+
+/// A manager at work: its connections, caches and controllers, and the order in which they start
+/// and stop.
+class ManagerRun final : public ControllerHost {
+ public:
+  ManagerRun(ManagerCore& core, Loop loop);
+  ManagerRun(const ManagerRun&) = delete;
+  ManagerRun& operator=(const ManagerRun&) = delete;
+  ~ManagerRun() override;
+
+  /// Ends after `stop`, or with a failure.
+  Task<> run();
+  /// Reconciles that are under way get `grace` to end.
+  void stop(Duration grace);
+  /// Cancels everything at once.
+  void abort();
+
+  /// Nothing will happen before a timer or a change. Only where all is on one loop.
+  [[nodiscard]] bool is_idle() const;
+  [[nodiscard]] const Caches& caches() const { return caches_; }
+
+  void open_caches(SourceSpec& source) override { caches_.open(source); }
+  Task<> wait_for_sync(std::vector<std::shared_ptr<SourceSpec>> sources) override {
+    return caches_.wait_until_ready(std::move(sources));
+  }
+  std::map<std::string, Client> make_clients(
+      const Loop& loop, const std::string& field_manager,
+      const std::function<Middleware(const std::string& cluster)>& tracker) override;
+  void record(EventSubject subject, EventType type, std::string reason,
+              std::string message) override;
+  Task<> admit() override;
+  void reconciled(const ReconcileReport& report) override;
+
+ private:
+  struct Placed {
+    std::shared_ptr<Controller> controller;
+    /// Null on the manager's own loop.
+    LoopThread* thread;
+  };
+
+  /// The connections that the clients of one loop share, by cluster.
+  struct Connections {
+    Executor executor;
+    std::map<std::string, std::shared_ptr<RoundTripper>> transports;
+  };
+
+  void place(const ControllerPlan& plan);
+  /// The thread for a controller's loop `index`, or null for the manager's own loop.
+  LoopThread* thread_for(std::size_t index);
+  Task<> serve(TaskGroup& background);
+  /// Runs `task` until it ends or the manager is stopped.
+  Task<> until_stopped(Task<> task);
+  Task<> work(TaskGroup& group);
+  Task<> run_controller(Placed placed);
+  Task<> run_task(const TaskPlan& plan);
+
+  ManagerCore& core_;
+  Loop loop_;
+  // Declared first, so that all that was made on these loops is destroyed before them.
+  std::vector<std::unique_ptr<LoopThread>> threads_;
+  std::vector<Connections> connections_;
+  Client client_;
+  Caches caches_;
+  std::shared_ptr<EventRecorder> events_;
+  std::vector<Placed> controllers_;
+  TaskGroup* background_ = nullptr;
+  bool working_ = false;
+  bool stopping_ = false;
+  Signal stopped_;
+};
+
+}  // namespace kubeloop::detail

@@ -1,0 +1,9 @@
+runtime_dependencies += cli11_dep
+runtime_sources += files(
+  'caches.cpp',
+  'command_line.cpp',
+  'manager.cpp',
+  'manager_run.cpp',
+  'run_operator.cpp',
+  'sync_problem.cpp',
+)

@@ -1,0 +1,1 @@
+sample_controller = executable('sample-controller', 'main.cpp', dependencies: kubeloop_dep)

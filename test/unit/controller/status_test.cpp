@@ -1,0 +1,164 @@
+#include <kubeloop/api/core/v1.hpp>
+
+#include "controller/status_merge.hpp"
+#include "support/catch.hpp"
+#include "support/scripted_reconciler.hpp"
+
+namespace kubeloop::test::status_test {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST_CASE("changes merge with another writer's", "[controller]") {
+  const auto [base, ours, theirs, merged] =
+      GENERATE(table<const char*, const char*, const char*, const char*>({
+          {"{a: 1, b: 1}", "{a: 2, b: 1}", "{a: 1, b: 3, c: 3}", "{a: 2, b: 3, c: 3}"},
+          {"{a: 1, b: 1}", "{b: 1}", "{a: 1}", "{}"},
+          {"{a: 1}", "{a: 2}", "{a: 3}", "{a: 2}"},
+          {"{}", "{m: {x: 1}}", "{m: {z: 2}}", "{m: {x: 1, z: 2}}"},
+          {"[{type: A, v: 1}, {type: B, v: 1}]", "[{type: A, v: 2}, {type: B, v: 1}]",
+           "[{type: A, v: 1}, {type: B, v: 3}, {type: C}]",
+           "[{type: A, v: 2}, {type: B, v: 3}, {type: C}]"},
+          {"[{name: a, type: T}]", "[{name: a, type: T}, {name: b, type: T}]", "[]",
+           "[{name: b, type: T}]"},
+          {"[a, b]", "[b, c]", "[a, b, d]", "[b, c, d]"},
+      }));
+  CHECK(detail::merge_changes(parse_yaml(base), parse_yaml(ours), parse_yaml(theirs)) ==
+        parse_yaml(merged));
+}
+
+TEST_CASE("a status write keeps what another writer changed meanwhile", "[controller]") {
+  fake::Cluster cluster;
+  add_script(cluster, {.reconcile = [](const Widget&, WidgetContext& context) -> Task<Result> {
+               context.status().ready = 5;
+               context.set_condition("Mine", true, "Fine");
+               co_await sleep_for(10s);
+               co_await context.flush_status();
+               context.set_condition("Later", ConditionStatus::unknown, "Unsure");
+               co_return Result::done();
+             }});
+  cluster.create(widget("a"));
+  cluster.advance(1s);
+  cluster.edit<Widget>("a", [&](Widget& object) {
+    object.status.note = "theirs";
+    set_condition(object.status.conditions, {.type = "Theirs", .status = "True", .reason = "Set"},
+                  Time(cluster.now()));
+  });
+  cluster.settle();
+  const WidgetStatus status = cluster.get<Widget>("a").status;
+  CHECK((status.ready == 5 && status.note == "theirs" && status.observed_generation == 1));
+  CHECK(status.conditions.size() == 3);
+  CHECK(is_condition_true(status.conditions, "Theirs"));
+  CHECK(find_condition(status.conditions, "Mine")->observed_generation == 1);
+}
+
+TEST_CASE("a status is written once, even if all zero, and not to a successor", "[controller]") {
+  fake::Cluster cluster;
+  add_script(cluster,
+             {.reconcile = [](const Widget& object, WidgetContext& context) -> Task<Result> {
+               context.status().note = object.spec.color;
+               co_await sleep_for(10s);
+               co_return Result::done();
+             }});
+  cluster.create(widget("a", {.color = "old"}));
+  cluster.advance(1s);
+  cluster.remove<Widget>("a");
+  cluster.create(widget("a"));
+  cluster.always("the old note never lands",
+                 [&] { return cluster.get<Widget>("a").status.note.empty(); });
+  cluster.settle();
+  const auto stored =
+      cluster.run(cluster.client().dynamic(resource_of<Widget>(), "default").get("a"));
+  CHECK(stored.find({"status", "ready"}) != nullptr);
+  cluster.clear_records();
+  cluster.restart();
+  cluster.settle();
+  CHECK(take_writes(cluster).empty());
+}
+
+TEST_CASE("the Ready condition follows the outcome, and observedGeneration only an end",
+          "[controller]") {
+  fake::Cluster cluster(quiet());
+  add_script(cluster,
+             {.setup = [](WidgetSetup& setup) { setup.keeps_ready_condition(); },
+              .reconcile = [](const Widget& object, WidgetContext& context) -> Task<Result> {
+                if (object.spec.color == "failing") throw std::runtime_error("disk full");
+                if (object.spec.color == "terminal") throw TerminalError("nonsense");
+                if (object.spec.color == "own") context.set_condition("Ready", false, "Starting");
+                co_return Result::done();
+              }});
+  cluster.create(widget("a"));
+  const auto state_with = [&](const std::string& color) {
+    cluster.edit<Widget>("a", [&](Widget& object) { object.spec.color = color; });
+    cluster.advance(1min);
+    const WidgetStatus status = cluster.get<Widget>("a").status;
+    const Condition& ready = status.conditions.at(0);
+    return ready.status + ' ' + ready.reason + ' ' + ready.message + ' ' +
+           std::to_string(status.observed_generation.value_or(0));
+  };
+  CHECK(state_with("") == "True Reconciled  1");
+  CHECK(state_with("failing") == "False ReconcileError disk full 1");
+  CHECK(state_with("terminal") == "False TerminalError nonsense 3");
+  CHECK(state_with("own") == "False Starting  4");
+}
+
+TEST_CASE("a failed status write is retried, and so is the reconcile that it belongs to",
+          "[controller]") {
+  fake::Cluster cluster(quiet());
+  add_script(cluster, {.reconcile = [](const Widget&, WidgetContext& context) -> Task<Result> {
+               context.status().note = "wrong spec";
+               throw TerminalError("first");
+               co_return Result::done();
+             }});
+  cluster.fail({.resource = "widgets/status"}, fake::Fault::server_error);
+  cluster.create(widget("a"));
+  cluster.settle();
+  CHECK_THAT(cluster.reconciles().at(0).error.value_or(""),
+             mentions("first; and then: cannot patch"));
+  CHECK(cluster.get<Widget>("a").status.note == "wrong spec");
+}
+
+TEST_CASE("the status of a built-in kind is written only when declared", "[controller]") {
+  using api::core::v1::Service;
+  const bool declared = GENERATE(false, true);
+  fake::Cluster cluster(quiet());
+  add_script<Service>(
+      cluster, {.setup =
+                    [&](ObjectSetup<Service>& setup) {
+                      if (declared) setup.writes_status();
+                    },
+                .reconcile = [](const Service&, ObjectContext<Service>& context) -> Task<Result> {
+                  context.set_condition("Seen", true, "Yes");
+                  co_return Result::done();
+                }});
+  cluster.create(Service{.metadata = {.name = "s"}, .spec = {.ports = {{.port = 80}}}});
+  const std::string error = cluster.reconcile_once().value().error.value_or("none");
+  CHECK_THAT(error, mentions(declared ? "none" : "Add setup.writes_status()"));
+  CHECK(cluster.get<Service>("s").status.conditions.size() == (declared ? 1 : 0));
+}
+
+TEST_CASE("a dynamic reconciler has status, conditions and Events too", "[controller]") {
+  fake::Cluster cluster;
+  add_script<DynamicObject>(
+      cluster, {.setup =
+                    [](ObjectSetup<DynamicObject>& setup) {
+                      setup.primary({.resource = resource_of<Widget>()}).when(generation_changed);
+                      setup.keeps_ready_condition();
+                      setup.records_events();
+                    },
+                .reconcile = [](const DynamicObject& object,
+                                ObjectContext<DynamicObject>& context) -> Task<Result> {
+                  context.status().as_object()["ready"] = *object.find({"spec", "size"});
+                  context.record(EventType::normal, "Counted", "it has a size");
+                  co_return Result::done();
+                }});
+  cluster.create(widget("a", {.size = 7}));
+  cluster.settle();
+  CHECK(cluster.get<Widget>("a").status.ready == 7);
+  CHECK(is_condition_true(cluster.get<Widget>("a").status.conditions, "Ready"));
+  REQUIRE(cluster.events().size() == 1);
+  CHECK((cluster.events()[0].kind == "Widget" && cluster.events()[0].reason == "Counted"));
+}
+
+}  // namespace
+}  // namespace kubeloop::test::status_test
