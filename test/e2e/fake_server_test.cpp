@@ -160,6 +160,18 @@ TEST_CASE("kubectl works with a custom kind on the fake", "[fake]") {
   CHECK(fake.kubectl({"get", "widgets", "-o", "name"}).empty());
 }
 
+TEST_CASE("kubectl applies one object of each kind to the fake, lists and CRDs included",
+          "[fake]") {
+  FakeServer fake;
+  const std::string file = test::source_path("test/e2e/one_of_each.yaml").string();
+  // kubectl looks up every kind before it sends anything, so the Gadgets need a second run.
+  CHECK_THAT(fake.attempt({"apply", "-f", file}).out, mentions("job.batch/one created"));
+  CHECK_THAT(fake.kubectl({"apply", "-f", file}), mentions("gadget.example.com/one created"));
+  CHECK_THAT(fake.kubectl({"apply", "--server-side", "--force-conflicts", "-f", file}),
+             mentions("job.batch/one"));
+  CHECK_THAT(fake.kubectl({"get", "-f", file}), mentions("deployment.apps/one"));
+}
+
 TEST_CASE("kubectl watches the fake, which a signal stops while the watch is open", "[fake]") {
   FakeServer fake;
   fake.kubectl({"create", "namespace", "team"});
