@@ -4,6 +4,7 @@ e2e_sources = files(
   'credentials_test.cpp',
   'discovery_test.cpp',
   'events_test.cpp',
+  'replicas_test.cpp',
   'shared_lease_test.cpp',
   'fake_server_test.cpp',
   'extract_test.cpp',
@@ -18,6 +19,7 @@ e2e_dependencies = [test_support_dep]
 # The programs that these tests find with program_path().
 e2e_programs = [kget, kubeloop_command]
 e2e_programs += [kwatch, pod_counter]
+e2e_programs += executable('replica-operator', 'replica_operator.cpp', dependencies: kubeloop_dep)
 
 e2e_tests = executable('e2e-tests', e2e_sources, dependencies: e2e_dependencies)
 test('e2e', e2e_tests, depends: e2e_programs, suite: 'control-plane', timeout: 1800, priority: 2)

@@ -46,8 +46,11 @@ Controller::Controller(ControllerHost& host, Loop loop, ControllerParts parts, c
                                  })),
       queue_(loop_, {.rate_limiter = declaration().backoff}) {}
 
-void Controller::attach(const Loop& cache_loop) {
+void Controller::open_caches() {
   for (const auto& source : declaration().sources) host_.open_caches(*source);
+}
+
+void Controller::attach(const Loop& cache_loop) {
   for (const auto& source : declaration().sources) {
     listen(source, cache_loop.executor() == loop_.executor());
   }

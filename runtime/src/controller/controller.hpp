@@ -38,7 +38,9 @@ class Controller : public std::enable_shared_from_this<Controller> {
  public:
   Controller(ControllerHost& host, Loop loop, ControllerParts parts, const Logger& log);
 
-  /// Opens the caches and listens to them. On the caches' loop.
+  /// On the caches' loop, as is `attach`.
+  void open_caches();
+  /// Queues every cached object, and each change from now on.
   void attach(const Loop& cache_loop);
   /// Reconciles until `stop`, and then until the reconciles under way have ended or been cancelled.
   Task<> run();

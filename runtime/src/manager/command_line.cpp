@@ -5,10 +5,28 @@
 #include <CLI/Formatter.hpp>
 #include <kubeloop/object/duration_text.hpp>
 
+#include "manager/leadership.hpp"
 #include "object/names.hpp"
 
 namespace kubeloop {
 namespace detail {
+
+namespace {
+
+void add_election_flags(Flags& flags, ManagerOptions& manager) {
+  LeaderElectionOptions& election = manager.election;
+  flags.add("--leader-elect", manager.leader_elect, "Work only while this replica holds a Lease");
+  flags.add("--leader-election-id", election.name, "The Lease's name. Otherwise the operator's");
+  flags.add("--leader-election-namespace", election.namespace_,
+            "The Lease's namespace. Otherwise the Pod's, or the kubeconfig context's");
+  flags.add("--leader-elect-lease-duration", election.lease_duration,
+            "How long standbys wait after the last renewal");
+  flags.add("--leader-elect-renew-deadline", election.renew_deadline,
+            "How long a renewal entitles the leader to write");
+  flags.add("--leader-elect-retry-period", election.retry_period, "How often the leader renews");
+}
+
+}  // namespace
 
 class FlagParser : public CLI::App {
  public:
@@ -32,6 +50,7 @@ std::variant<Invocation, int> parse_command_line(int argc, const char* const* ar
             "The kubeconfig file. Otherwise $KUBECONFIG, the Pod's own account, or ~/.kube/config");
   flags.add("--context", invocation.config.context, "The kubeconfig context");
   flags.add("--watch-namespace", manager.namespaces, "Work only in these namespaces");
+  add_election_flags(flags, manager);
   std::string level = "info";
   const std::map<std::string, LogLevel> levels{{"debug", LogLevel::debug},
                                                {"info", LogLevel::info},
@@ -47,6 +66,10 @@ std::variant<Invocation, int> parse_command_line(int argc, const char* const* ar
 
   try {
     parser.parse(argc, argv);
+    if (manager.leader_elect) election_of(manager);
+  } catch (const InvalidArgument& error) {
+    parser.exit(CLI::ValidationError(error.what()));
+    return 2;
   } catch (const CLI::ParseError& error) {
     return parser.exit(error) == 0 ? 0 : 2;
   }

@@ -109,6 +109,7 @@ std::vector<Permission> Manager::permissions() const {
   for (const detail::TaskPlan& plan : core_->tasks) {
     std::ranges::copy(plan.options.permissions, std::back_inserter(all));
   }
+  std::ranges::move(detail::election_permissions(core_->options), std::back_inserter(all));
   return all;
 }
 

@@ -12,16 +12,19 @@ namespace kubeloop::detail {
 namespace {
 
 constexpr Duration last_events_limit = std::chrono::seconds(2);
+constexpr Duration catch_up_poll = std::chrono::milliseconds(20);
 
 }  // namespace
 
 ManagerRun::ManagerRun(ManagerCore& core, Loop loop)
     : core_(core),
       loop_(std::move(loop)),
-      client_(make_clients(loop_, core.options.name, nullptr).at("")),
-      caches_(make_clients(loop_, core.options.name, nullptr), core.options),
+      client_(clients_from(core.options.client, loop_, core.options.name).at("")),
+      leader_client_(make_clients(loop_, core.options.name, nullptr).at("")),
+      caches_(clients_from(core.options.client, loop_, core.options.name), core.options),
       events_(std::make_shared<EventRecorder>(
-          client_, EventRecorderOptions{.component = core.options.name})) {
+          leader_client_, EventRecorderOptions{.component = core.options.name,
+                                               .instance = leadership_.identity()})) {
   for (const ControllerPlan& plan : core.controllers) place(plan);
   core.current = this;
 }
@@ -39,6 +42,12 @@ ManagerRun::~ManagerRun() {
 std::map<std::string, Client> ManagerRun::make_clients(
     const Loop& loop, const std::string& field_manager,
     const std::function<Middleware(const std::string& cluster)>& tracker) {
+  return clients_from(leadership_.fenced(core_.options.client), loop, field_manager, tracker);
+}
+
+std::map<std::string, Client> ManagerRun::clients_from(
+    const ClientOptions& base, const Loop& loop, const std::string& field_manager,
+    const std::function<Middleware(const std::string& cluster)>& tracker) {
   auto shared = std::ranges::find(connections_, loop.executor(), &Connections::executor);
   if (shared == connections_.end()) {
     Connections fresh{.executor = loop.executor(), .transports = {}};
@@ -47,7 +56,7 @@ std::map<std::string, Client> ManagerRun::make_clients(
   }
   std::map<std::string, Client> clients;
   for (const auto& [cluster, transport] : shared->transports) {
-    ClientOptions options = core_.options.client;
+    ClientOptions options = base;
     options.field_manager = field_manager;
     options.log = core_.options.log;
     if (options.user_agent.empty()) {
@@ -73,7 +82,9 @@ void ManagerRun::place(const ControllerPlan& plan) {
     const auto controller = std::make_shared<Controller>(
         *this, thread == nullptr ? loop_ : thread->loop(), parts, core_.options.log);
     controllers_.push_back({controller, thread});
-    controller->attach(loop_);
+    controller->open_caches();
+    // A standby's queues would keep the key of every object that came and went.
+    if (!core_.options.leader_elect) controller->attach(loop_);
     loops.push_back(controller);
   }
   plan.inbox->open([loops](const ObjectKey& key) {
@@ -114,15 +125,35 @@ Task<> ManagerRun::serve(TaskGroup& background) {
     for (const TaskPlan& plan : core_.tasks) {
       if (!plan.options.leader_only) background.spawn(run_task(plan));
     }
-    co_await with_task_group([this](TaskGroup& group) { return work(group); });
+    co_await leadership_.stand(work_once_elected());
   }
+  background.cancel();
+}
 
+Task<> ManagerRun::work_once_elected() {
+  if (core_.options.leader_elect) co_await until_stopped(take_over());
+  if (stopping_) co_return;
+  co_await with_task_group([this](TaskGroup& group) { return work(group); });
   try {
     if (!events_->is_idle()) co_await with_timeout(last_events_limit, events_->flush());
   } catch (const TimeoutError&) {
     core_.options.log.warning("some Events could not be written before the end");
   }
-  background.cancel();
+}
+
+Task<> ManagerRun::take_over() {
+  co_await leadership_.wait_until_elected();
+  // After an outage, the Lease can be won while a cache still waits to reconnect.
+  const TimePoint limit = loop_.after(core_.options.sync_timeout);
+  for (bool said = false; !caches_.are_current(); said = true) {
+    if (!said) core_.options.log.info("waiting for the caches to catch up");
+    if (loop_.now() >= limit) {
+      core_.options.log.warning("starting with caches that may be out of date");
+      break;
+    }
+    co_await sleep_for(catch_up_poll);
+  }
+  for (const Placed& placed : controllers_) placed.controller->attach(loop_);
 }
 
 Task<> ManagerRun::until_stopped(Task<> task) {
@@ -154,7 +185,9 @@ Task<> ManagerRun::run_controller(Placed placed) {
                         [&placed] { placed.controller->stop(Duration::zero()); });
 }
 
-Task<> ManagerRun::run_task(const TaskPlan& plan) { co_await plan.task(client_); }
+Task<> ManagerRun::run_task(const TaskPlan& plan) {
+  co_await plan.task(plan.options.leader_only ? leader_client_ : client_);
+}
 
 bool ManagerRun::is_idle() const {
   return working_ && caches_.are_current() && events_->is_idle() &&

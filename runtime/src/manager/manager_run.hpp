@@ -3,6 +3,7 @@
 #include <kubeloop/loop/loop_thread.hpp>
 
 #include "manager/caches.hpp"
+#include "manager/leadership.hpp"
 #include "manager/manager_core.hpp"
 
 namespace kubeloop::detail {
@@ -52,12 +53,17 @@ class ManagerRun final : public ControllerHost {
     std::map<std::string, std::shared_ptr<RoundTripper>> transports;
   };
 
+  std::map<std::string, Client> clients_from(
+      const ClientOptions& base, const Loop& loop, const std::string& field_manager,
+      const std::function<Middleware(const std::string& cluster)>& tracker = nullptr);
   void place(const ControllerPlan& plan);
   /// The thread for a controller's loop `index`, or null for the manager's own loop.
   LoopThread* thread_for(std::size_t index);
   Task<> serve(TaskGroup& background);
   /// Runs `task` until it ends or the manager is stopped.
   Task<> until_stopped(Task<> task);
+  Task<> work_once_elected();
+  Task<> take_over();
   Task<> work(TaskGroup& group);
   Task<> run_controller(Placed placed);
   Task<> run_task(const TaskPlan& plan);
@@ -67,7 +73,10 @@ class ManagerRun final : public ControllerHost {
   // Declared first, so that all that was made on these loops is destroyed before them.
   std::vector<std::unique_ptr<LoopThread>> threads_;
   std::vector<Connections> connections_;
+  Leadership leadership_{core_.options, core_.clusters.at(""), loop_};
   Client client_;
+  /// Writes only while this replica leads.
+  Client leader_client_;
   Caches caches_;
   std::shared_ptr<EventRecorder> events_;
   std::vector<Placed> controllers_;

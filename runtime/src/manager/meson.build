@@ -2,6 +2,7 @@ runtime_dependencies += cli11_dep
 runtime_sources += files(
   'caches.cpp',
   'command_line.cpp',
+  'leadership.cpp',
   'manager.cpp',
   'manager_run.cpp',
   'run_operator.cpp',

@@ -1,4 +1,5 @@
 unit_sources += files(
   'election_plan_test.cpp',
   'leader_elector_test.cpp',
+  'managed_election_test.cpp',
 )

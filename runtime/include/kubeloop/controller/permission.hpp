@@ -17,6 +17,8 @@ struct Permission {
   std::vector<std::string> namespaces{};
   /// Empty means every object.
   std::vector<std::string> names{};
+  /// Only in the namespace that the operator runs in, whichever that is. `namespaces` is empty.
+  bool own_namespace = false;
 
   bool operator==(const Permission&) const = default;
 };

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <kubeloop/controller/reconciler.hpp>
+#include <kubeloop/leader/leader_elector.hpp>
 #include <typeinfo>
 
 namespace kubeloop {
 
-/// Makes the way to a cluster for one loop. It is called once for each loop that needs one.
+/// Makes the way to a cluster for one loop. It is called once for each loop that needs one, and
+/// once more for leader election.
 using TransportFactory = std::function<std::shared_ptr<RoundTripper>(const Loop&)>;
 
 struct ManagerOptions {
@@ -13,6 +15,10 @@ struct ManagerOptions {
   std::string name = "kubeloop";
   /// Limits every cache that names no namespaces of its own. Empty means all.
   std::vector<std::string> namespaces{};
+  /// Whether only one replica works at a time. docs/leader-election.md has the details.
+  bool leader_elect = false;
+  /// A Lease with no name gets the operator's.
+  LeaderElectionOptions election{};
   /// About how often every object is reconciled though nothing changed. Zero means never.
   Duration resync = std::chrono::hours(10);
   /// `run` fails if a cache has not synced by then. The cause is logged much sooner.
@@ -74,6 +80,7 @@ class Manager {
 
   /// Runs on the caller's loop, once, until it is cancelled. It then starts no more reconciles,
   /// lets those under way end, and stops the caches. The manager must outlive the task.
+  /// Throws NotLeader, once the reconciles have been cancelled, if it loses its Lease.
   Task<> run(const ClusterConfig& config);
   Task<> run(TransportFactory transport);
 
