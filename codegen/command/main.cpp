@@ -17,6 +17,7 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
   add_convert(app);
   add_fake_server(app);
+  add_generate(app);
 
   constexpr int wrong_usage = 2;
   try {

@@ -7,5 +7,6 @@ namespace kubeloop::command {
 
 void add_convert(CLI::App& app);
 void add_fake_server(CLI::App& app);
+void add_generate(CLI::App& app);
 
 }  // namespace kubeloop::command

@@ -151,6 +151,10 @@ DynamicObject crd_for(std::span<const TypeTable* const> versions) {
   DynamicObject crd{.api_version = "apiextensions.k8s.io/v1",
                     .kind = "CustomResourceDefinition",
                     .metadata = {.name = resource_of(*versions.front()).qualified_plural()}};
+  // Lets a type generated from Kubernetes' own OpenAPI be installed in a test's server.
+  if (versions.front()->verbatim && kind.group.ends_with(".k8s.io")) {
+    crd.metadata.annotations["api-approved.kubernetes.io"] = "unapproved, derived from OpenAPI";
+  }
   JsonObject& spec = crd_object(crd.content, "spec");
   spec["group"] = kind.group;
   spec["names"] = crd_names(versions);
