@@ -113,6 +113,22 @@ TEST_CASE("a handler that is added at any moment hears of each object once", "[c
   CHECK(midway == late);
 }
 
+Task<> note_sync(Informer<Widget> informer, Lines& lines) {
+  co_await informer.wait_for_sync();
+  lines.emplace_back("synced");
+}
+
+TEST_CASE("a wait for sync ends between the first list and the next change", "[cache]") {
+  Rig rig;
+  Lines seen;
+  const auto handler = rig.informer.on_change(record_in(seen));
+  rig.manual.spawn(note_sync(rig.informer, seen));
+  rig.start();
+  rig.send(watch_event("ADDED", widget_at("a", 1)) + bookmark_event(1, true) +
+           watch_event("ADDED", widget_at("b", 2)));
+  CHECK(seen == Lines{"added a@1 initial", "synced", "added b@2"});
+}
+
 TEST_CASE("a handler ends with its registration", "[cache]") {
   Rig rig;
   Lines seen;
