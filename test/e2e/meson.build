@@ -11,6 +11,7 @@ e2e_sources = files(
   'informer_test.cpp',
   'main.cpp',
   'more_clients_test.cpp',
+  'observe_test.cpp',
   'yaml_test.cpp',
   'pod_streams_test.cpp',
   'transport_test.cpp',
@@ -21,5 +22,11 @@ e2e_programs = [kget, kubeloop_command]
 e2e_programs += [kwatch, pod_counter]
 e2e_programs += executable('replica-operator', 'replica_operator.cpp', dependencies: kubeloop_dep)
 
+observed_operator = executable('observed-operator', 'observed_operator.cpp',
+  dependencies: kubeloop_dep)
+e2e_programs += observed_operator
+
 e2e_tests = executable('e2e-tests', e2e_sources, dependencies: e2e_dependencies)
 test('e2e', e2e_tests, depends: e2e_programs, suite: 'control-plane', timeout: 1800, priority: 2)
+test('promtool', find_program('../../tools/with-promtool'), args: [e2e_tests, '[promtool]'],
+  depends: observed_operator, suite: 'control-plane', timeout: 600)

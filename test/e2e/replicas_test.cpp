@@ -81,8 +81,9 @@ struct Replica {
         gateway(std::move(its_gateway)),
         server(sockets.loop(), gateway, {.logger = Logger(nullptr)}),
         serving(sockets, server.run()),
-        process({test::program_path("replica-operator"), "--kubeconfig", write_kubeconfig(space),
-                 "--watch-namespace", space, "--leader-elect", "--leader-elect-lease-duration=4s",
+        process({test::program_path("replica-operator"), "--health-probe-bind-address=0",
+                 "--kubeconfig", write_kubeconfig(space), "--watch-namespace", space,
+                 "--leader-elect", "--leader-elect-lease-duration=4s",
                  "--leader-elect-renew-deadline=3s", "--leader-elect-retry-period=500ms"}) {}
 
   [[nodiscard]] std::string write_kubeconfig(const std::string& space) {

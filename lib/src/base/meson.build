@@ -1,5 +1,6 @@
 lib_sources += files(
   'base64.cpp',
+  'json_log.cpp',
   'log.cpp',
   'quote.cpp',
   'text_file.cpp',

@@ -42,4 +42,14 @@ void append_utf8(std::string& text, char32_t code) {
   while (following-- > 0) text += static_cast<char>(0x80U | ((code >> (6U * following)) & 0x3FU));
 }
 
+std::string repair_utf8(std::string_view text) {
+  std::string repaired;
+  while (!text.empty()) {
+    const auto character = first_character(text);
+    append_utf8(repaired, character.code);
+    text.remove_prefix(character.size);
+  }
+  return repaired;
+}
+
 }  // namespace kubeloop::detail

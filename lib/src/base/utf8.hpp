@@ -22,4 +22,7 @@ bool is_utf8(std::string_view text);
 
 void append_utf8(std::string& text, char32_t code);
 
+/// `text` with the replacement character for each byte that is not UTF-8.
+std::string repair_utf8(std::string_view text);
+
 }  // namespace kubeloop::detail

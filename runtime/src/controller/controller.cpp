@@ -6,6 +6,7 @@
 
 #include "base/quote.hpp"
 #include "controller/change_routing.hpp"
+#include "controller/controller_probe.hpp"
 #include "controller/reconciliation.hpp"
 #include "controller/write_tracker.hpp"
 
@@ -44,7 +45,7 @@ Controller::Controller(ControllerHost& host, Loop loop, ControllerParts parts, c
                                    return track_writes(loop_, cluster, parts_.declaration,
                                                        parts_.ledger);
                                  })),
-      queue_(loop_, {.rate_limiter = declaration().backoff}) {}
+      queue_(loop_) {}
 
 void Controller::open_caches() {
   for (const auto& source : declaration().sources) host_.open_caches(*source);
@@ -117,8 +118,14 @@ void Controller::trigger(const ObjectKey& key, Trigger reason, int priority) {
   if (state.running) {
     state.deferred_priority = std::max(priority, state.deferred_priority.value_or(priority));
   } else {
-    queue_.add(key, priority);
+    enqueue(key, priority);
   }
+}
+
+void Controller::enqueue(const ObjectKey& key, int priority, Duration delay) {
+  if (queue_.is_shut_down()) return;
+  queue_.add_after(key, delay, priority);
+  parts_.probe->queue().added(key, priority, loop_.after(delay));
 }
 
 Task<> Controller::run() {
@@ -136,6 +143,7 @@ void Controller::stop(Duration grace) {
     const auto self = weak.lock();
     if (!self) return;
     self->queue_.shut_down();
+    self->parts_.probe->queue().dropped();
     if (self->group_ == nullptr) return;
     self->grace_over_ =
         self->loop_.call_at(self->loop_.after(grace), [group = self->group_] { group->cancel(); });
@@ -168,7 +176,8 @@ Task<> Controller::work(WorkQueue<ObjectKey>::Item item) {
     state.triggers.push_back({.cause = *state.scheduled});
   Reconciliation run(*this, key, std::exchange(state.triggers, {}), queue_.retries(key));
   state.deferred_priority.reset();
-  const ReconcileReport report = co_await run.perform();
+  const ReconcileReport report =
+      co_await parts_.probe->measure(loop_, parts_.share.index, key, run.perform());
   reschedule(report, run.own_versions(), held.priority());
   host_.reconciled(report);
 }
@@ -191,14 +200,16 @@ void Controller::reschedule(const ReconcileReport& report, std::vector<std::stri
 
   if (report.outcome == error || report.outcome == timeout) {
     state.scheduled = Trigger::Cause::retry;
-    report.delay ? queue_.retry_after(key, *report.delay, priority)
-                 : queue_.add_rate_limited(key, priority);
+    const Duration delay =
+        report.delay ? *report.delay : declaration().backoff(queue_.retries(key), loop_.now());
+    queue_.retry_after(key, delay, priority);
+    enqueue(key, priority, delay);
   } else {
     queue_.forget(key);
   }
   if (report.outcome == after) {
     state.scheduled = Trigger::Cause::timer;
-    queue_.add_after(key, report.delay.value_or(Duration::zero()), priority);
+    enqueue(key, priority, report.delay.value_or(Duration::zero()));
   }
 
   // A full list may have dropped a trigger that is no echo.
@@ -206,7 +217,7 @@ void Controller::reschedule(const ReconcileReport& report, std::vector<std::stri
   std::erase_if(state.triggers, [&](const Trigger& reason) { return is_echo(state, key, reason); });
   const std::optional<int> deferred = std::exchange(state.deferred_priority, std::nullopt);
   if (deferred && (overflowed || !state.triggers.empty())) {
-    queue_.add(key, *deferred);
+    enqueue(key, *deferred);
   } else if (!state.scheduled && state.echoes.empty()) {
     keys_.erase(keys_.find(key));
   }

@@ -24,12 +24,16 @@ struct Share {
   }
 };
 
+class ControllerProbe;
+
 struct ControllerParts {
   std::shared_ptr<AnyReconciler> reconciler{};
   std::shared_ptr<Declaration> declaration{};
   /// Shared by the controller's loops.
   std::shared_ptr<WriteLedger> ledger{};
   Share share{};
+  /// Shared by the controller's loops.
+  std::shared_ptr<ControllerProbe> probe{};
 };
 
 /// One reconciler on one loop: it turns changes into keys, and keys into reconciles. It is made and
@@ -86,6 +90,7 @@ class Controller : public std::enable_shared_from_this<Controller> {
   void trigger(const ObjectKey& key, Trigger reason, int priority);
   [[nodiscard]] bool is_echo(const KeyState& state, const ObjectKey& key,
                              const Trigger& reason) const;
+  void enqueue(const ObjectKey& key, int priority, Duration delay = {});
   Task<> dispatch(TaskGroup& group);
   Task<> work(WorkQueue<ObjectKey>::Item item);
   void reschedule(const ReconcileReport& report, std::vector<std::string> own_versions,

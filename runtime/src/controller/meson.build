@@ -4,6 +4,7 @@ runtime_sources += files(
   'context.cpp',
   'context_writes.cpp',
   'controller.cpp',
+  'controller_probe.cpp',
   'declaration.cpp',
   'reconciliation.cpp',
   'setup.cpp',

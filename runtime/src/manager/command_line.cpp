@@ -3,10 +3,12 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <kubeloop/base/json_log.hpp>
 #include <kubeloop/object/duration_text.hpp>
 
 #include "manager/leadership.hpp"
 #include "object/names.hpp"
+#include "observe/bind_address.hpp"
 
 namespace kubeloop {
 namespace detail {
@@ -32,6 +34,39 @@ class FlagParser : public CLI::App {
  public:
   using App::App;
 };
+
+namespace {
+
+void add_observe_flags(FlagParser& parser, ObserveOptions& options) {
+  const auto add_address = [&parser](const char* name, std::string& address, const char* help) {
+    const auto problem_with = [](const std::string& text) -> std::string {
+      try {
+        parse_bind_address(text);
+        return {};
+      } catch (const InvalidArgument& error) {
+        return error.what();
+      }
+    };
+    parser.add_option(name, address, help)->check(problem_with)->capture_default_str();
+  };
+  if (options.health_address.empty()) options.health_address = ":8081";
+  if (options.metrics_address.empty()) options.metrics_address = "0";
+  add_address("--health-probe-bind-address", options.health_address,
+              "Where to serve /healthz and /readyz; 0 is nowhere");
+  add_address("--metrics-bind-address", options.metrics_address,
+              "Where to serve /metrics, as in :8443; 0 is nowhere");
+  Flags flags(parser);
+  flags.add("--metrics-secure", options.metrics_secure,
+            "Serve metrics over TLS, to authorised tokens only. Turn it off with =false");
+  flags.add("--metrics-cert-path", options.metrics_certificate_folder,
+            "The folder of the metrics' certificate. Otherwise one is self-signed");
+  flags.add("--metrics-cert-name", options.metrics_certificate_name, "The certificate's file");
+  flags.add("--metrics-cert-key", options.metrics_key_name, "The key's file");
+  flags.add("--debug-endpoint", options.debug_endpoint,
+            "Serve queues and recent reconciles at /debug/controllers, beside /metrics");
+}
+
+}  // namespace
 
 std::variant<Invocation, int> parse_command_line(int argc, const char* const* argv,
                                                  OperatorOptions options) {
@@ -59,6 +94,11 @@ std::variant<Invocation, int> parse_command_line(int argc, const char* const* ar
   parser.add_option("--log-level", level, "Debug shows why each reconcile runs")
       ->check(CLI::IsMember(levels))
       ->capture_default_str();
+  std::string format = "text";
+  parser.add_option("--log-format", format, "How lines are written to standard error")
+      ->check(CLI::IsMember({"text", "json"}))
+      ->capture_default_str();
+  add_observe_flags(parser, manager.observe);
   if (options.flags) options.flags(flags);
   parser.add_subcommand("crds", "Print the CustomResourceDefinitions")->callback([&invocation] {
     invocation.action = Invocation::Action::print_crds;
@@ -73,7 +113,8 @@ std::variant<Invocation, int> parse_command_line(int argc, const char* const* ar
   } catch (const CLI::ParseError& error) {
     return parser.exit(error) == 0 ? 0 : 2;
   }
-  manager.log = Logger(stderr_log_sink(levels.at(level)));
+  manager.log =
+      Logger((format == "json" ? stderr_json_log_sink : stderr_log_sink)(levels.at(level)));
   invocation.config.kubeconfig = kubeconfig;
   invocation.config.log = manager.log;
   return invocation;

@@ -26,6 +26,8 @@ class Leadership {
 
   /// For a client that refuses to write unless this replica leads.
   [[nodiscard]] ClientOptions fenced(ClientOptions client) const;
+  /// Whether it holds the Lease, so false with election off. Safe from any thread.
+  [[nodiscard]] bool holds_lease() const { return elector_ && elector_->is_leader(); }
   /// Empty with election off.
   [[nodiscard]] std::string identity() const { return elector_ ? elector_->identity() : ""; }
 

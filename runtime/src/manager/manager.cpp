@@ -8,6 +8,7 @@
 
 #include "base/ascii.hpp"
 #include "base/quote.hpp"
+#include "controller/controller_probe.hpp"
 #include "loop/children.hpp"
 #include "manager/manager_run.hpp"
 
@@ -66,6 +67,7 @@ ControllerHandle Manager::add_controller(const std::type_info& type, unsigned lo
     declaration->class_name = short_class_name(type);
     declaration->id = std::to_string(core_->controllers.size());
     declaration->handle = ControllerHandle(plan.inbox);
+    declaration->metrics = core_->metrics;
     const std::shared_ptr<detail::AnyReconciler> reconciler = make();
     if (!reconciler)
       throw InvalidArgument("the factory of " + declaration->class_name + " gave null");
@@ -80,6 +82,9 @@ ControllerHandle Manager::add_controller(const std::type_info& type, unsigned lo
                           " are both named " + detail::quote(plan.declaration().name) +
                           ". Give one another name with setup.name(\"...\").");
   }
+  const auto probe = std::make_shared<detail::ControllerProbe>(
+      plan.declaration(), count, core_->options.observe, core_->options.log);
+  for (detail::ControllerParts& parts : plan.loops) parts.probe = probe;
   return core_->controllers.emplace_back(std::move(plan)).declaration().handle;
 }
 
@@ -89,7 +94,8 @@ void Manager::add_task(std::function<Task<>(Client)> task, TaskOptions options) 
 }
 
 void Manager::add_cluster(std::string name, const ClusterConfig& config) {
-  add_cluster(std::move(name), transport_for(config, core_->options.log));
+  add_cluster(name, transport_for(config, core_->options.log));
+  core_->servers.emplace(std::move(name), config.server);
 }
 
 void Manager::add_cluster(std::string name, TransportFactory transport) {
@@ -100,8 +106,23 @@ void Manager::add_cluster(std::string name, TransportFactory transport) {
   core_->clusters.emplace(std::move(name), std::move(transport));
 }
 
+Metrics Manager::metrics() const { return core_->metrics; }
+
+void Manager::add_health_check(std::string name, std::function<void()> check) {
+  check_not_started(*core_);
+  core_->health.add(std::move(name), std::move(check));
+}
+
+void Manager::add_readiness_check(std::string name, std::function<void()> check) {
+  check_not_started(*core_);
+  if (name == detail::Observer::caches_check) {
+    throw InvalidArgument("the check " + detail::quote(name) + " is the manager's own");
+  }
+  core_->readiness.add(std::move(name), std::move(check));
+}
+
 std::vector<Permission> Manager::permissions() const {
-  std::vector<Permission> all;
+  std::vector<Permission> all = detail::permissions_for(core_->options.observe);
   for (const detail::ControllerPlan& plan : core_->controllers) {
     std::ranges::move(plan.declaration().all_permissions(core_->options.namespaces),
                       std::back_inserter(all));
@@ -133,6 +154,7 @@ Task<> Manager::run(const ClusterConfig& config) {
   if (core_->options.client.default_namespace.empty()) {
     core_->options.client.default_namespace = config.namespace_;
   }
+  core_->servers.emplace("", config.server);
   return run(transport_for(config, core_->options.log));
 }
 
@@ -140,6 +162,9 @@ Task<> Manager::run(TransportFactory transport) {
   check_not_started(*core_);
   core_->started = true;
   core_->clusters.emplace("", std::move(transport));
+  for (auto& [name, make] : core_->clusters) {
+    make = detail::with_request_metrics(std::move(make), core_->metrics, core_->servers[name]);
+  }
   return run_manager(*core_);
 }
 

@@ -4,6 +4,7 @@
 
 #include "controller/controller.hpp"
 #include "controller/inbox.hpp"
+#include "observe/health_checks.hpp"
 
 namespace kubeloop::detail {
 
@@ -36,7 +37,12 @@ class ManagerCore {
   std::vector<TaskPlan> tasks{};
   /// The manager's own has the empty name, and is added by `run`.
   std::map<std::string, TransportFactory> clusters{};
+  /// The URLs of those clusters that came with one.
+  std::map<std::string, std::string> servers{};
   ManagerHooks hooks{};
+  Metrics metrics{};
+  HealthChecks health{"healthz"};
+  HealthChecks readiness{"readyz"};
   bool started = false;
   /// Set while it runs.
   ManagerRun* current = nullptr;

@@ -113,6 +113,7 @@ void ManagerRun::stop(Duration grace) {
 
 Task<> ManagerRun::serve(TaskGroup& background) {
   background_ = &background;
+  observer_.start();
   background.spawn(caches_.run());
   background.spawn(events_->run());
 

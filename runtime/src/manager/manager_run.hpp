@@ -5,6 +5,7 @@
 #include "manager/caches.hpp"
 #include "manager/leadership.hpp"
 #include "manager/manager_core.hpp"
+#include "manager/observer.hpp"
 
 namespace kubeloop::detail {
 
@@ -28,7 +29,10 @@ class ManagerRun final : public ControllerHost {
   [[nodiscard]] bool is_idle() const;
   [[nodiscard]] const Caches& caches() const { return caches_; }
 
-  void open_caches(SourceSpec& source) override { caches_.open(source); }
+  void open_caches(SourceSpec& source) override {
+    caches_.open(source);
+    observer_.note_caches();
+  }
   Task<> wait_for_sync(std::vector<std::shared_ptr<SourceSpec>> sources) override {
     return caches_.wait_until_ready(std::move(sources));
   }
@@ -78,6 +82,7 @@ class ManagerRun final : public ControllerHost {
   /// Writes only while this replica leads.
   Client leader_client_;
   Caches caches_;
+  Observer observer_{core_, loop_, caches_, leadership_};
   std::shared_ptr<EventRecorder> events_;
   std::vector<Placed> controllers_;
   TaskGroup* background_ = nullptr;

@@ -5,6 +5,7 @@ runtime_sources += files(
   'leadership.cpp',
   'manager.cpp',
   'manager_run.cpp',
+  'observer.cpp',
   'run_operator.cpp',
   'sync_problem.cpp',
 )

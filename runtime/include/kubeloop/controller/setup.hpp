@@ -59,6 +59,8 @@ class Setup {
   /// Reconciles this key at start, though nothing names it.
   void starts_with(ObjectKey key) { declaration_.initial_keys.push_back(std::move(key)); }
   [[nodiscard]] ControllerHandle handle() const { return declaration_.handle; }
+  /// The manager's registry, for the reconciler's own metrics.
+  [[nodiscard]] Metrics metrics() const { return declaration_.metrics; }
 
   /// Reads no longer wait for this controller's own writes, so they may miss them.
   void allow_stale_reads() { declaration_.reads_own_writes = false; }

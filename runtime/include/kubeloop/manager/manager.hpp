@@ -2,6 +2,7 @@
 
 #include <kubeloop/controller/reconciler.hpp>
 #include <kubeloop/leader/leader_elector.hpp>
+#include <kubeloop/observe/observe_options.hpp>
 #include <typeinfo>
 
 namespace kubeloop {
@@ -25,6 +26,7 @@ struct ManagerOptions {
   Duration sync_timeout = std::chrono::minutes(2);
   /// At shutdown, reconciles that are under way get this long before they are cancelled.
   Duration shutdown_grace = std::chrono::seconds(20);
+  ObserveOptions observe{};
   /// For every client. Its `field_manager` and `log` are replaced.
   ClientOptions client{};
   Logger log{};
@@ -72,6 +74,13 @@ class Manager {
   /// A further cluster, for `View::cluster` and `Context::client`.
   void add_cluster(std::string name, const ClusterConfig& config);
   void add_cluster(std::string name, TransportFactory transport);
+
+  /// What /metrics serves: the manager's own series, and any that are added.
+  [[nodiscard]] Metrics metrics() const;
+  /// A check for /healthz, or for /readyz. It fails by throwing, and whoever can reach the port
+  /// reads the message. It runs on the endpoints' thread, so it must be quick and thread-safe.
+  void add_health_check(std::string name, std::function<void()> check);
+  void add_readiness_check(std::string name, std::function<void()> check);
 
   /// All that the operator needs in its own cluster.
   [[nodiscard]] std::vector<Permission> permissions() const;

@@ -34,6 +34,7 @@ struct OperatorOptions {
   std::function<void(Flags&)> flags{};
   /// Flags override these. A name that is left alone becomes the program's, and the log is
   /// replaced.
+  /// Health probes are served on :8081 unless this or a flag names another address.
   ManagerOptions manager{};
 };
 

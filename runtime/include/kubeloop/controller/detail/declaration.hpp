@@ -6,6 +6,7 @@
 #include <kubeloop/controller/controller_handle.hpp>
 #include <kubeloop/controller/permission.hpp>
 #include <kubeloop/controller/view.hpp>
+#include <kubeloop/observe/metrics.hpp>
 #include <kubeloop/queue/rate_limiter.hpp>
 
 namespace kubeloop::detail {
@@ -92,6 +93,7 @@ struct Declaration {
   std::string id{};
   std::string name{};
   ControllerHandle handle{};
+  Metrics metrics{};
   int concurrency = 1;
   RateLimiter backoff = exponential_limiter();
   Duration timeout = forever;

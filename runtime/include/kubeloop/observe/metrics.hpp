@@ -1,0 +1,91 @@
+// Prometheus metrics. Everything here is safe from any thread, and copies refer to the same thing.
+// A default-constructed Counter, Gauge or Histogram records nothing.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <kubeloop/base/duration.hpp>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace kubeloop {
+
+namespace detail {
+struct MetricSeries;
+struct MetricRegistry;
+}  // namespace detail
+
+/// Each distinct set is kept until it is removed, so take values from a small range.
+using MetricLabels = std::map<std::string, std::string>;
+
+class Counter {
+ public:
+  /// Throws InvalidArgument for an amount that is negative or not a number.
+  void add(double amount = 1) const;
+  [[nodiscard]] double value() const;
+
+ private:
+  friend class Metrics;
+  std::shared_ptr<detail::MetricSeries> series_;
+};
+
+class Gauge {
+ public:
+  void set(double value) const;
+  void add(double amount) const;
+  [[nodiscard]] double value() const;
+
+ private:
+  friend class Metrics;
+  std::shared_ptr<detail::MetricSeries> series_;
+};
+
+class Histogram {
+ public:
+  /// Throws InvalidArgument for a value that is not a number.
+  void observe(double value) const;
+  /// In seconds.
+  void observe(Duration time) const;
+  [[nodiscard]] std::uint64_t count() const;
+  [[nodiscard]] double sum() const;
+
+ private:
+  friend class Metrics;
+  std::shared_ptr<detail::MetricSeries> series_;
+};
+
+/// A registry. Asking again for a name and labels gives the same series, at the cost of a look-up.
+///
+/// A name has one type, and the help and buckets that it was first given. A bad name or label name,
+/// a clash of types or buckets, and help that is not one line of text throw InvalidArgument.
+class Metrics {
+ public:
+  Metrics();
+
+  [[nodiscard]] Counter counter(const std::string& name, const std::string& help,
+                                const MetricLabels& labels = {}) const;
+  [[nodiscard]] Gauge gauge(const std::string& name, const std::string& help,
+                            const MetricLabels& labels = {}) const;
+  /// `buckets` are rising upper bounds. By default they suit times from 5 ms to 10 s.
+  [[nodiscard]] Histogram histogram(const std::string& name, const std::string& help,
+                                    const MetricLabels& labels = {},
+                                    const std::vector<double>& buckets = {}) const;
+
+  /// Stops reporting a series, such as that of an object that is gone.
+  void remove(const std::string& name, const MetricLabels& labels) const;
+
+  /// Calls `refresh` at the start of each `text`, on that thread, for as long as the result is
+  /// held. It is for values that are cheaper to read than to follow. It must not call `text` or
+  /// `on_scrape`, or drop such a result.
+  [[nodiscard]] std::shared_ptr<void> on_scrape(std::function<void()> refresh) const;
+
+  /// In Prometheus' text format, sorted.
+  [[nodiscard]] std::string text() const;
+
+ private:
+  std::shared_ptr<detail::MetricRegistry> registry_;
+};
+
+}  // namespace kubeloop

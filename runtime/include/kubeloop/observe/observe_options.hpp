@@ -1,0 +1,28 @@
+#pragma once
+
+#include <kubeloop/base/duration.hpp>
+#include <string>
+
+namespace kubeloop {
+
+/// What a manager serves and warns of. An address is "127.0.0.1:8080", "[::1]:8080", or ":8080" for
+/// every interface. Port 0 is any free one. An empty address or "0" opens no listener.
+struct ObserveOptions {
+  /// For /metrics.
+  std::string metrics_address{};
+  /// Serves that address over TLS, and only to bearer tokens that the cluster allows to `get` the
+  /// path.
+  bool metrics_secure = true;
+  /// Holds the certificate and key, which may change at any time. Empty means a self-signed pair.
+  std::string metrics_certificate_folder{};
+  std::string metrics_certificate_name = "tls.crt";
+  std::string metrics_key_name = "tls.key";
+  /// Serves /debug/controllers beside /metrics.
+  bool debug_endpoint = false;
+  /// For /healthz and /readyz, over plain HTTP.
+  std::string health_address{};
+  /// A reconcile that runs for this long without suspending is reported. Zero means never.
+  Duration blocked_loop_warning = std::chrono::seconds(1);
+};
+
+}  // namespace kubeloop

@@ -1,0 +1,134 @@
+#include "observe/field_changes.hpp"
+
+#include <algorithm>
+#include <kubeloop/object/time.hpp>
+
+#include "object/json_diff.hpp"
+
+namespace kubeloop::detail {
+namespace {
+
+/// What one manager's fieldsV1 says about one place in the object.
+struct FieldClaim {
+  std::string_view manager;
+  const JsonObject* below;
+};
+using FieldClaims = std::vector<FieldClaim>;
+
+/// Whether a step of fieldsV1, such as `k:{"name":"web"}`, names this item of a list.
+bool step_names_item(std::string_view step, const Json& item) {
+  if (step.starts_with("v:")) return same_json(parse_json(step.substr(2)), item);
+  if (!step.starts_with("k:") || !item.is_object()) return false;
+  const Json keys = parse_json(step.substr(2));
+  return keys.is_object() && std::ranges::all_of(keys.get_object(), [&](const auto& key) {
+           const Json* value = item.get_object().if_contains(key.key());
+           return value != nullptr && same_json(*value, key.value());
+         });
+}
+
+template <class Matches>
+FieldClaims claims_below(const FieldClaims& claims, const Matches& matches) {
+  FieldClaims deeper;
+  for (const FieldClaim& claim : claims) {
+    // A claim with nothing below it is on the whole value.
+    if (claim.below->empty()) deeper.push_back(claim);
+    for (const auto& step : *claim.below) {
+      if (step.value().is_object() && matches(step.key())) {
+        deeper.push_back({claim.manager, &step.value().get_object()});
+      }
+    }
+  }
+  return deeper;
+}
+
+bool holds_a_time(const Json* value) {
+  if (value == nullptr || !value->is_string()) return false;
+  try {
+    return MicroTime::parse(value->get_string()).is_set();
+  } catch (const DecodeError&) {
+    return false;
+  }
+}
+
+std::size_t hash_of_field(const Json* value) {
+  return value == nullptr ? 0 : std::hash<std::string>()(write_json(*value));
+}
+
+struct FieldComparison {
+  std::string object;
+  std::vector<FieldChange> changes{};
+
+  void compare(const Json* before, const Json* after, const std::string& path,
+               const FieldClaims& claims) {
+    const bool both = before != nullptr && after != nullptr;
+    if (both && before->is_object() && after->is_object()) {
+      compare_members(before->get_object(), after->get_object(), path, claims);
+    } else if (both && before->is_array() && after->is_array()) {
+      compare_items(before->get_array(), after->get_array(), path, claims);
+    } else {
+      FieldChange& change = changes.emplace_back(FieldChange{
+          object, path, hash_of_field(before), hash_of_field(after), holds_a_time(after)});
+      for (const FieldClaim& claim : claims) change.managers.emplace_back(claim.manager);
+    }
+  }
+
+  void compare_members(const JsonObject& before, const JsonObject& after, const std::string& path,
+                       const FieldClaims& claims) {
+    for (const auto& member : after) {
+      const Json* old = before.if_contains(member.key());
+      if (member.key() == "observedGeneration") continue;
+      if (old != nullptr && same_json(*old, member.value())) continue;
+      const std::string wanted = "f:" + std::string(member.key());
+      compare(old, &member.value(), member_path(path, member.key()),
+              claims_below(claims, [&](std::string_view step) { return step == wanted; }));
+    }
+    for (const auto& member : before) {
+      if (after.contains(member.key())) continue;
+      compare(&member.value(), nullptr, member_path(path, member.key()), {});
+    }
+  }
+
+  void compare_items(const JsonArray& before, const JsonArray& after, const std::string& path,
+                     const FieldClaims& claims) {
+    for (std::size_t index = 0; index < std::max(before.size(), after.size()); ++index) {
+      const Json* old = before.if_contains(index);
+      const Json* item = after.if_contains(index);
+      if (old != nullptr && item != nullptr && same_json(*old, *item)) continue;
+      compare(old, item, path + '[' + std::to_string(index) + ']',
+              claims_below(claims, [item](std::string_view step) {
+                return item != nullptr && step_names_item(step, *item);
+              }));
+    }
+  }
+};
+
+/// Gives the managedFields.
+Json take_bookkeeping(Json& object) {
+  JsonObject& metadata = object.at("metadata").as_object();
+  Json managed = std::move(metadata["managedFields"]);
+  for (const char* name : {"managedFields", "resourceVersion", "generation"}) metadata.erase(name);
+  return managed;
+}
+
+}  // namespace
+
+std::vector<FieldChange> field_changes(const std::string& object, Json before, Json after) {
+  take_bookkeeping(before);
+  const Json managed = take_bookkeeping(after);
+  FieldClaims claims;
+  if (managed.is_array()) {
+    for (const Json& entry : managed.get_array()) {
+      const Json* manager = entry.as_object().if_contains("manager");
+      const Json* fields = entry.as_object().if_contains("fieldsV1");
+      if (manager == nullptr || fields == nullptr) continue;
+      if (manager->is_string() && fields->is_object() && !fields->get_object().empty()) {
+        claims.push_back({manager->get_string(), &fields->get_object()});
+      }
+    }
+  }
+  FieldComparison comparison{object};
+  comparison.compare(&before, &after, "", claims);
+  return std::move(comparison.changes);
+}
+
+}  // namespace kubeloop::detail
