@@ -3,9 +3,11 @@
 
 #include <csignal>
 #include <deque>
+#include <kubeloop/api/core/v1.hpp>
 #include <kubeloop/config/connect.hpp>
 #include <kubeloop/config/kubeconfig.hpp>
 #include <kubeloop/http/server.hpp>
+#include <kubeloop/manager/manager.hpp>
 #include <list>
 
 #include "support/catch.hpp"
@@ -296,6 +298,37 @@ TEST_CASE("whatever befalls a leader, it starts no write past its lease, and ano
   CHECK_THAT(output, mentions("refused a write to tended"));
   INFO(timeline);
   CHECK(std::ranges::count(writes, Write::Kind::release, &Write::kind) > 0);
+}
+
+Task<> block_then_write(Client client, bool& written) {
+  std::this_thread::sleep_for(6s);
+  co_await client.resource<api::core::v1::ConfigMap>(client.default_namespace())
+      .create({.metadata = {.name = "late"}});
+  written = true;
+}
+
+TEST_CASE("a leader keeps its Lease while its loop is blocked", "[leader]") {
+  test::ControlPlane& plane = test::shared_control_plane();
+  ClusterConfig config = parse_kubeconfig(test::read_file(plane.kubeconfig()));
+  config.namespace_ = plane.fresh_namespace();
+  Manager manager(
+      {.name = "busy",
+       .leader_elect = true,
+       .election = {.lease_duration = 5s, .renew_deadline = 4s, .retry_period = 500ms}});
+  bool written = false;
+  manager.add_task([&](const Client& client) { return block_then_write(client, written); });
+  const auto holder = [&] {
+    return plane.kubectl(
+        {"get", "lease", "busy", "-n", config.namespace_, "-o", "jsonpath={.spec.holderIdentity}"});
+  };
+  test::SocketLoop sockets;
+
+  auto running = sockets.spawn(manager.run(config));
+  sockets.run_until([&] { return written; });
+
+  CHECK(holder() != "");
+  running.stop();
+  CHECK(holder() == "");
 }
 
 }  // namespace
