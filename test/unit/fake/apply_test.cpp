@@ -146,6 +146,14 @@ TEST_CASE("scaling takes the count from its owner", "[fake][apply]") {
   CHECK_THAT(object.apply("spec: {replicas: 3}"), mentions(R"("b" with subresource "scale")"));
 }
 
+TEST_CASE("a count that nobody owns is scaled without a record", "[fake][apply]") {
+  LoneObject object("apps/v1", "Deployment");
+  REQUIRE(object.apply(test::small_workload) == "");
+  CHECK_THAT(object.scale(2, true, {.manager = "b"}), mentions("before-first-apply"));
+  REQUIRE(object.scale(2, false, {.manager = "b"}) == "");
+  CHECK(object.owned_by("b") == "");
+}
+
 TEST_CASE("cleared managedFields stay so until the next apply", "[fake][apply]") {
   LoneObject object("v1", "ConfigMap");
   REQUIRE(object.apply("data: {p: a}") == "");
@@ -197,6 +205,9 @@ TEST_CASE("a strategic merge patch follows its directives", "[fake][apply]") {
        "[{name: b}, {name: c}, {name: a, args: [p]}]"},
       {"spec: {volumes: [{name: v, $retainKeys: [name, secret], secret: {}}]}", "/spec/volumes",
        "[{name: v, secret: {}}]"},
+      {"spec: {$setElementOrder/containers: [{name: d}], containers: [{name: d}, {name: a, $patch: "
+       "delete}]}",
+       "/spec/containers", "[{name: b}, {name: c}, {name: d}]"},
       {"spec: {nodeSelector: {$patch: replace, r: s}}", "/spec/nodeSelector", "{r: s}"},
       {"spec: {nodeSelector: {p: null, r: s}}", "/spec/nodeSelector", "{r: s}"},
       {"metadata: {finalizers: [c, b]}", "/metadata/finalizers", "[c, a, b]"},

@@ -56,6 +56,18 @@ std::vector<std::string> normalize_or_reject(const Kind& kind, Json& object, Str
   }
 }
 
+// Go writes a required list that is unset as null, so whoever fills it does not own the list
+// itself.
+void add_unset_lists(const Schema& schema, Json& blank) {
+  for (const Schema::Property& property : schema.properties) {
+    if (Json* member = lookup::find(blank, property.name)) {
+      add_unset_lists(*property.schema, *member);
+    } else if (property.schema->type == Schema::Type::array && property.field->mandatory) {
+      lookup::make(blank)[property.name] = nullptr;
+    }
+  }
+}
+
 bool differs_in_content(const Json& before, const Json& after) {
   const auto is_same_in = [](const Json& other) {
     return [&other](const auto& entry) {
@@ -97,6 +109,7 @@ std::shared_ptr<const Kind> Kind::built_in(const kubeloop::detail::TypeTable& ta
   }
   kind.blank_ = JsonObject{{"apiVersion", kind.api_version_}, {"kind", kind.resource_.kind}};
   normalize(*kind.schema_, kind.blank_);
+  add_unset_lists(*kind.schema_, kind.blank_);
   known = std::make_shared<const Kind>(std::move(kind));
   return known;
 }
@@ -171,13 +184,10 @@ FieldManager Kind::field_manager(const Writer& writer) const {
   static constexpr std::array<std::string_view, 1> status{"status"};
   static constexpr std::array<std::string_view, 1> spec{"spec"};
   static constexpr std::array<std::string_view, 2> spec_and_labels{"spec", "metadata.labels"};
-  static constexpr std::array<std::string_view, 2> spec_and_metadata{"spec", "metadata"};
   FieldManager manager{
       .schema = *schema_, .blank = blank_, .api_version = api_version_, .writer = writer};
   if (writer.subresource != "status") {
     if (has_status_) manager.ignored = status;
-  } else if (is_custom()) {
-    manager.ignored = spec_and_metadata;
   } else if (rules_->status_keeps_labels) {
     manager.ignored = spec_and_labels;
   } else {
@@ -254,8 +264,8 @@ void Kind::prepare(const Json* live, Json& object, const Writer& writer,
                         "generation");
     keep_unreachable(*live, object, writer.subresource);
   } else if (has_status_ && !rules_->keeps_first_status) {
-    Json fresh = blank_;
-    set_defaults(fresh);
+    Json fresh = JsonObject();
+    decode(fresh);
     lookup::copy_member(fresh, lookup::make(object), "status");
   }
   if (writer.subresource == "status" || writer.subresource == "finalize") return;

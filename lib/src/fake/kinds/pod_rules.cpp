@@ -29,16 +29,27 @@ std::optional<std::string> variable_name_problem(std::string_view name) {
          "than '='";
 }
 
+// A server looks at the sources in a fixed order, and objects to all but the first.
+void validate_single_source(const Check& volume) {
+  const JsonObject& members = lookup::members(volume.json());
+  std::string_view first;
+  for (const char* source : {"emptyDir", "hostPath", "secret", "persistentVolumeClaim"}) {
+    if (first.empty() && members.contains(source)) first = source;
+  }
+  for (const auto& entry : members) {
+    if (entry.key() == "name") continue;
+    if (first.empty()) first = entry.key();
+    if (entry.key() != first)
+      volume[entry.key()].forbidden("may not specify more than 1 volume type");
+  }
+}
+
 NameSet validate_volumes(const Check& volumes) {
   NameSet names;
   for (const Check& volume : volumes.items()) {
     volume["name"].required_name(dns_label_problem);
     if (!names.insert(volume["name"].text()).second) volume["name"].duplicate();
-    std::size_t sources = 0;
-    for (const auto& entry : lookup::members(volume.json())) {
-      if (entry.key() == "name" || ++sources == 1) continue;
-      volume[entry.key()].forbidden("may not specify more than 1 volume type");
-    }
+    validate_single_source(volume);
     for (const auto& [source, key] : {std::pair("secret", "secretName"),
                                       {"configMap", "name"},
                                       {"persistentVolumeClaim", "claimName"},

@@ -1,6 +1,7 @@
 // The scale subresource.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <kubeloop/api/autoscaling/v1.hpp>
 
 #include "fake/kinds/check.hpp"
@@ -17,7 +18,18 @@ std::string scale_selector_text(const Json& selector, std::string_view kind) {
   return selector_from_json(is_bare ? JsonObject{{"matchLabels", selector}} : selector).to_string();
 }
 
-const Kind& scale_kind() {
+// A server keeps a Scale's managedFields from those entries that own the count. With none, it
+// treats the Scale as an object whose fields are not tracked.
+bool is_count_owned(const Json& object, std::string_view path) {
+  std::string steps;
+  for (const char letter : path) steps += letter == '.' ? ".f:" : std::string(1, letter);
+  return std::ranges::any_of(
+      lookup::items(object, "metadata", "managedFields"), [&](const Json& entry) {
+        return !first_at_path(lookup::at(entry, "fieldsV1"), steps).is_null();
+      });
+}
+
+const Kind& kind_of_scales() {
   static const auto kind = Kind::built_in(api::autoscaling::v1::Scale::kubeloop_table);
   return *kind;
 }
@@ -58,7 +70,7 @@ Json Kind::scale_of(const Json& object) const {
 
 Json Kind::scaled(const Json& live, const Json& scale) const {
   Json decoded = scale;
-  scale_kind().decode(decoded);
+  kind_of_scales().decode(decoded);
   const std::int64_t count = lookup::integer(decoded, "spec", "replicas");
   // A custom object is validated afterwards, under its own path.
   if (count < 0 && !is_custom()) {
@@ -79,13 +91,13 @@ Json Kind::scaled(const Json& live, const Json& scale) const {
 
 Json Kind::update_scale(const Json& live, const Json& scale, const Writer& writer) const {
   Json object = scaled(live, scale);
-  record_update(&live, object, writer);
+  if (is_count_owned(live, scale_paths().wanted_replicas)) record_update(&live, object, writer);
   return object;
 }
 
 Json Kind::apply_scale(const Json& live, const Json& scale, const Writer& writer) const {
   // Applied to nothing, to be refused if it is no Scale.
-  const Json checked = scale_kind().apply(nullptr, scale, writer);
+  const Json checked = kind_of_scales().apply(nullptr, scale, writer);
   Json configuration = blank_;
   lookup::make(configuration).erase("spec");
   lookup::make(configuration).erase("status");
@@ -96,7 +108,16 @@ Json Kind::apply_scale(const Json& live, const Json& scale, const Writer& writer
   if (const Json& count = lookup::at(scale, "spec", "replicas"); !count.is_null()) {
     set_at_path(configuration, scale_paths().wanted_replicas, count);
   }
-  return apply(&live, configuration, writer);
+  const std::string& path = scale_paths().wanted_replicas;
+  if (is_count_owned(live, path) || lookup::integer(first_at_path(live, path)) == 0) {
+    return apply(&live, configuration, writer);
+  }
+  Json uncounted = live;
+  set_at_path(uncounted, path, nullptr);
+  Json tracked = live;
+  record_update(&uncounted, tracked,
+                {.manager = "before-first-apply", .subresource = "scale", .now = writer.now});
+  return apply(&tracked, configuration, writer);
 }
 
 }  // namespace kubeloop::fake::detail

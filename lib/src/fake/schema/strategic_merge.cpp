@@ -192,13 +192,27 @@ void retain_patched_keys(JsonObject& target, const JsonObject& patch, const Json
   }
 }
 
+// On a real server, each item that a patch deletes lets one new item count as having been last.
+void reuse_freed_positions(ItemPositions& was, std::size_t size, const JsonArray& patch) {
+  auto freed = std::ranges::count_if(patch, [&](const Json& item) {
+    return lookup::at(item, "$patch") == "delete" && was(item) != ItemPositions::absent;
+  });
+  for (const Json& item : patch) {
+    if (freed == 0 || lookup::has(item, "$patch") || was(item) != ItemPositions::absent) continue;
+    was.add(item, size++);
+    --freed;
+  }
+}
+
 void patch_ordered_list(const PatchRule& rule, JsonObject& target, std::string_view name,
                         const Json* patch, const Json& order) {
   if (!order.is_array()) reject_patch_format("setElementOrder list");
   const ItemPositions wanted(rule, order.get_array());
-  const Json* before = target.if_contains(name);
-  const ItemPositions was(rule, before != nullptr ? lookup::items(*before) : JsonArray());
+  const Json nothing;
+  const JsonArray& before = lookup::items(target.contains(name) ? target.at(name) : nothing);
+  ItemPositions was(rule, before);
   if (patch != nullptr) {
+    reuse_freed_positions(was, before.size(), lookup::items(*patch));
     std::size_t reached = 0;
     for (const Json& item : lookup::items(*patch)) {
       if (lookup::has(item, "$patch") || order.get_array().empty()) continue;
