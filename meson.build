@@ -33,6 +33,7 @@ subdir('lib')
 subdir('runtime')
 subdir('codegen')
 subdir('samples')
+subdir('test/bench')
 if get_option('tests')
   subdir('test')
 endif

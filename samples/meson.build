@@ -1,4 +1,7 @@
-subdir('kget')
-subdir('kwatch')
-subdir('pod-counter')
-subdir('sample-controller')
+sample_includes = include_directories('.')
+# Each operator's tests lie beside it, and are built into one program.
+sample_tests = []
+
+foreach sample : ['cron', 'kget', 'kwatch', 'pod-counter', 'sample-controller', 'secret-mirror', 'website']
+  subdir(sample)
+endforeach

@@ -10,4 +10,11 @@ subdir('command')
 subdir('generation')
 subdir('api_fixtures')
 subdir('conformance')
+subdir('threads')
 subdir('e2e')
+
+sample_test_program = executable('sample-tests', sample_tests,
+  dependencies: [test_support_dep, kubeloop_harness_dep],
+)
+test('samples', sample_test_program, timeout: 600)
+test('demo', sample_demo, timeout: 300)

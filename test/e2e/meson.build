@@ -10,6 +10,8 @@ e2e_sources = files(
   'extract_test.cpp',
   'informer_test.cpp',
   'main.cpp',
+  'runtime_test.cpp',
+  'samples_test.cpp',
   'more_clients_test.cpp',
   'observe_test.cpp',
   'yaml_test.cpp',
@@ -21,6 +23,8 @@ e2e_dependencies = [test_support_dep]
 e2e_programs = [kget, kubeloop_command]
 e2e_programs += [kwatch, pod_counter]
 e2e_programs += executable('replica-operator', 'replica_operator.cpp', dependencies: kubeloop_dep)
+e2e_programs += [cron_sample, sample_controller, secret_mirror_sample, website_sample]
+e2e_dependencies += declare_dependency(include_directories: sample_includes)
 
 observed_operator = executable('observed-operator', 'observed_operator.cpp',
   dependencies: kubeloop_dep)

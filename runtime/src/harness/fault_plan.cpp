@@ -7,6 +7,7 @@
 namespace kubeloop::fake::harness {
 namespace {
 
+constexpr int burst_length = 3;
 constexpr int fault_count = static_cast<int>(Fault::expired_watch) + 1;
 
 /// Neighbouring seeds must not give neighbouring runs.
@@ -32,8 +33,10 @@ FaultPlan::FaultPlan(std::uint64_t seed, int most_faults, const std::vector<Faul
   // Each run has only some kinds, so that the common ones do not use up every budget. Rates differ
   // so that some runs save their faults for late in a long scenario.
   enabled_.push_back(kinds[choices_() % kinds.size()]);
-  std::ranges::copy_if(kinds, std::back_inserter(enabled_),
-                       [this](Fault) { return choices_() % 3 == 0; });
+  std::ranges::copy_if(kinds, std::back_inserter(enabled_), [this](Fault kind) {
+    // Caches lag all the time in production.
+    return choices_() % 3 < (kind == Fault::lag ? 2U : 1U);
+  });
   budget_ = static_cast<std::size_t>(most_faults);
   one_in_ = std::uint64_t{2} << (choices_() % 5);
 }
@@ -41,12 +44,15 @@ FaultPlan::FaultPlan(std::uint64_t seed, int most_faults, const std::vector<Faul
 std::optional<PlannedFault> FaultPlan::choose(std::span<const Fault> possible) {
   using namespace std::chrono_literals;
   static constexpr std::array<Duration, 4> delays{100ms, 1s, 5s, 40s};
-  if (struck_.size() >= budget_ || choices_() % one_in_ != 0) return std::nullopt;
+  // Trouble comes in bursts, and most bugs need two faults close together.
+  const bool in_burst = calm_after_-- > 0;
+  if (struck_.size() >= budget_ || choices_() % (in_burst ? 2 : one_in_) != 0) return std::nullopt;
   std::vector<Fault> candidates;
   std::ranges::copy_if(possible, std::back_inserter(candidates), [this](Fault fault) {
     return std::ranges::find(enabled_, fault) != enabled_.end();
   });
   if (candidates.empty()) return std::nullopt;
+  if (!in_burst) calm_after_ = burst_length;
   const Fault fault = candidates[choices_() % candidates.size()];
   return PlannedFault{.fault = fault, .delay = delays.at(choices_() % delays.size())};
 }

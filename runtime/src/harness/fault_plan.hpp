@@ -44,6 +44,8 @@ class FaultPlan {
   std::vector<Fault> enabled_;
   std::size_t budget_ = 0;
   std::uint64_t one_in_ = 1;
+  /// How many more points belong to a burst.
+  std::int64_t calm_after_ = 0;
   std::vector<PlannedFault> script_;
   std::map<std::string, int> passes_;
   std::vector<PlannedFault> struck_;

@@ -42,6 +42,10 @@ namespace detail {
 
 class Reconciliation;
 
+/// A parameter of type std::string_view would also take `{"web", "blog"}`, as two iterators.
+template <class Text>
+concept Name = std::convertible_to<const Text&, std::string_view>;
+
 /// What an apply does about the object's controller.
 enum class Claim : std::uint8_t { none, control, adopt };
 
@@ -91,7 +95,7 @@ class Context {
 
   /// Throws an ApiError that `is_not_found()` if there is no such object.
   template <Object T>
-  Task<Ref<T>> get(std::string_view name) const {
+  Task<Ref<T>> get(const detail::Name auto& name) const {
     return get<T>(beside_key(name));
   }
   template <Object T>
@@ -105,7 +109,7 @@ class Context {
 
   /// Null if there is no such object.
   template <Object T>
-  Task<Ref<T>> find(std::string_view name) const {
+  Task<Ref<T>> find(const detail::Name auto& name) const {
     return find<T>(beside_key(name));
   }
   template <Object T>

@@ -91,19 +91,21 @@ class Cluster {
     T after = before;
     change(after);
     T written{};
-    write_edit(*detail::table_of<T>(), &before, &after, &written);
+    write_edit(*kubeloop::detail::table_of<T>(), &before, &after, &written);
     return written;
   }
   template <Resource T>
-  T edit(std::string_view name, const std::type_identity_t<std::function<void(T&)>>& change) {
+  T edit(const kubeloop::detail::Name auto& name,
+         const std::type_identity_t<std::function<void(T&)>>& change) {
     return edit<T>(named(name), change);
   }
   template <Resource T>
   void remove(const ObjectKey& key, Propagation propagation = Propagation::background) {
-    remove_object(*detail::table_of<T>(), key, propagation);
+    remove_object(*kubeloop::detail::table_of<T>(), key, propagation);
   }
   template <Resource T>
-  void remove(std::string_view name, Propagation propagation = Propagation::background) {
+  void remove(const kubeloop::detail::Name auto& name,
+              Propagation propagation = Propagation::background) {
     remove<T>(named(name), propagation);
   }
   /// Creates every object of a manifest, in order, with its status. One that exists is replaced.
@@ -112,31 +114,32 @@ class Cluster {
   /// For a custom kind that nothing else brings in, such as that of an optional View.
   template <Resource T>
   void install() {
-    install_kind(*detail::table_of<T>());
+    install_kind(*kubeloop::detail::table_of<T>());
   }
 
   template <Resource T>
   [[nodiscard]] T get(const ObjectKey& key) {
-    return *std::static_pointer_cast<const T>(read(*detail::table_of<T>(), key, true));
+    return *std::static_pointer_cast<const T>(read(*kubeloop::detail::table_of<T>(), key, true));
   }
   template <Resource T>
-  [[nodiscard]] T get(std::string_view name) {
+  [[nodiscard]] T get(const kubeloop::detail::Name auto& name) {
     return get<T>(named(name));
   }
   /// Null if there is no such object.
   template <Resource T>
   [[nodiscard]] Ref<T> find(const ObjectKey& key) {
-    return std::static_pointer_cast<const T>(read(*detail::table_of<T>(), key, false));
+    return std::static_pointer_cast<const T>(read(*kubeloop::detail::table_of<T>(), key, false));
   }
   template <Resource T>
-  [[nodiscard]] Ref<T> find(std::string_view name) {
+  [[nodiscard]] Ref<T> find(const kubeloop::detail::Name auto& name) {
     return find<T>(named(name));
   }
   /// From all namespaces, sorted by key.
   template <Resource T>
   [[nodiscard]] std::vector<T> list(const Selector& labels = {}) {
     std::vector<T> objects;
-    read_all(*detail::table_of<T>(), labels, [&objects] { return &objects.emplace_back(); });
+    read_all(*kubeloop::detail::table_of<T>(), labels,
+             [&objects] { return &objects.emplace_back(); });
     return objects;
   }
 
@@ -149,7 +152,7 @@ class Cluster {
     set_workload(resource_of<T>(), key, true);
   }
   template <Resource T>
-  void make_ready(std::string_view name) {
+  void make_ready(const kubeloop::detail::Name auto& name) {
     make_ready<T>(named(name));
   }
   /// It stays failed until its spec changes, or `make_ready`.
@@ -158,7 +161,7 @@ class Cluster {
     set_workload(resource_of<T>(), key, false);
   }
   template <Resource T>
-  void make_failed(std::string_view name) {
+  void make_failed(const kubeloop::detail::Name auto& name) {
     make_failed<T>(named(name));
   }
 
@@ -200,7 +203,8 @@ class Cluster {
   /// Runs a task, and the operator beside it, until the task ends.
   template <class T>
   T run(Task<T> task) {
-    return detail::result_of(std::move(task), [this](Task<> inner) { finish(std::move(inner)); });
+    return kubeloop::detail::result_of(std::move(task),
+                                       [this](Task<> inner) { finish(std::move(inner)); });
   }
 
   /// For the library's own use.
@@ -214,19 +218,21 @@ class Cluster {
   template <WholeObject T>
   T send(Verb verb, const T& object) {
     T written{};
-    write(verb, *detail::table_of<T>(), &object, &written);
+    write(verb, *kubeloop::detail::table_of<T>(), &object, &written);
     return written;
   }
 
-  void write(Verb verb, const detail::TypeTable& table, const void* object, void* written);
-  void write_edit(const detail::TypeTable& table, const void* before, const void* after,
+  void write(Verb verb, const kubeloop::detail::TypeTable& table, const void* object,
+             void* written);
+  void write_edit(const kubeloop::detail::TypeTable& table, const void* before, const void* after,
                   void* written);
-  void remove_object(const detail::TypeTable& table, const ObjectKey& key, Propagation propagation);
+  void remove_object(const kubeloop::detail::TypeTable& table, const ObjectKey& key,
+                     Propagation propagation);
   void load(const std::vector<DynamicObject>& objects);
-  void install_kind(const detail::TypeTable& table);
-  std::shared_ptr<const void> read(const detail::TypeTable& table, const ObjectKey& key,
+  void install_kind(const kubeloop::detail::TypeTable& table);
+  std::shared_ptr<const void> read(const kubeloop::detail::TypeTable& table, const ObjectKey& key,
                                    bool required);
-  void read_all(const detail::TypeTable& table, const Selector& labels,
+  void read_all(const kubeloop::detail::TypeTable& table, const Selector& labels,
                 const std::function<void*()>& append);
   void set_workload(const ApiResource& resource, const ObjectKey& key, bool ready);
   void hold(const ApiResource& resource);

@@ -7,7 +7,7 @@ namespace kubeloop::fake {
 struct ExploreOptions {
   /// To repeat a failure, give its seed here and set `seeds` to 1.
   std::uint64_t first_seed = 1;
-  int seeds = 200;
+  int seeds = 500;
   /// The most faults in one run. After its last, the operator must converge.
   int most_faults = 6;
   /// Empty means all.

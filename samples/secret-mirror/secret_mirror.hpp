@@ -1,0 +1,139 @@
+// A SecretMirror copies a Secret of its own namespace into others. An owner reference cannot cross
+// namespaces, so the copies carry a label, and a finalizer removes them.
+#pragma once
+
+#include <algorithm>
+#include <kubeloop/api/core/v1.hpp>
+#include <kubeloop/operator.hpp>
+
+namespace secret_mirror {
+
+using kubeloop::Task;
+using kubeloop::api::core::v1::Namespace;
+using kubeloop::api::core::v1::Secret;
+
+/// On a copy: the UID of its mirror, and that mirror's namespace and name.
+inline constexpr const char* mirror_label = "samples.example.com/mirror";
+inline constexpr const char* origin_annotation = "samples.example.com/origin";
+/// On a namespace: the namespace whose Secrets it takes. Without consent, anyone who can make a
+/// mirror could plant Secrets anywhere.
+inline constexpr const char* consent_label = "samples.example.com/accepts-secrets-from";
+
+struct SecretMirrorSpec {
+  std::string secret_name{};
+  std::vector<std::string> namespaces{};
+};
+
+struct SecretMirrorStatus {
+  std::vector<std::string> mirrored_to{};
+  std::vector<kubeloop::Condition> conditions{};
+};
+
+struct SecretMirror {
+  kubeloop::ObjectMeta metadata{};
+  SecretMirrorSpec spec{};
+  SecretMirrorStatus status{};
+};
+
+KUBELOOP_FIELDS(SecretMirrorSpec, (secret_name, .required()), namespaces)
+KUBELOOP_FIELDS(SecretMirrorStatus, mirrored_to, conditions)
+KUBELOOP_RESOURCE(SecretMirror, "samples.example.com", "v1alpha1", "secretmirrors")
+
+class MirrorReconciler : public kubeloop::Reconciler<SecretMirror> {
+  void setup(Setup& setup) override {
+    // The original, and whatever has its name in a target namespace.
+    setup.references<Secret>([](const SecretMirror& mirror) {
+      std::vector<kubeloop::ObjectKey> keys{{mirror.metadata.namespace_, mirror.spec.secret_name}};
+      for (const std::string& target : mirror.spec.namespaces)
+        keys.push_back({target, mirror.spec.secret_name});
+      return keys;
+    });
+    // A copy that is no longer wanted, and that the cache shows only now.
+    setup.watches<Secret>(origin_of);
+    setup.references<Namespace>([](const SecretMirror& mirror) { return mirror.spec.namespaces; });
+    setup.writes<Secret>();
+    setup.finalizer("samples.example.com/remove-copies");
+    setup.keeps_ready_condition();
+  }
+
+  Task<kubeloop::Result> reconcile(const SecretMirror& mirror, Context& context) override {
+    const auto original = co_await context.find<Secret>(mirror.spec.secret_name);
+    std::vector<std::string> mirrored;
+    std::string refused;
+    for (const std::string& target : mirror.spec.namespaces) {
+      if (original && co_await copy_into(target, *original, mirror, context)) {
+        mirrored.push_back(target);
+      } else {
+        refused += (refused.empty() ? "" : ", ") + target;
+      }
+    }
+
+    const auto copies =
+        co_await context.list<Secret>({.all_namespaces = true, .labels = copies_of(mirror)});
+    for (const auto copy : copies) {
+      const bool wanted = copy->metadata.name == mirror.spec.secret_name &&
+                          std::ranges::find(mirrored, copy->metadata.namespace_) != mirrored.end();
+      if (!wanted) co_await context.remove(*copy);
+    }
+
+    context.status().mirrored_to = mirrored;
+    if (!original) {
+      context.set_condition("Ready", false, "SecretMissing");
+    } else if (!refused.empty()) {
+      context.set_condition("Ready", false, "Refused",
+                            "No consent, or the name is taken, in: " + refused);
+    }
+    co_return kubeloop::Result::done();
+  }
+
+  Task<kubeloop::Finalization> finalize(const SecretMirror& mirror, Context& context) override {
+    // Live, since this is the last chance: the cache may not show a copy whose reply was lost.
+    const auto copies =
+        co_await context.client().resource<Secret>().list({.labels = copies_of(mirror)});
+    for (const Secret& copy : copies.items) co_await context.remove(copy);
+    co_return kubeloop::Finalization::release();
+  }
+
+  /// False if the namespace does not consent, or has a Secret of its own by that name.
+  static Task<bool> copy_into(const std::string& target, const Secret& original,
+                              const SecretMirror& mirror, Context& context) {
+    const auto space = co_await context.find<Namespace>(target);
+    const kubeloop::Selector consents{{consent_label, mirror.metadata.namespace_}};
+    if (!space || space->metadata.deletion_timestamp || !consents.matches(space->metadata.labels)) {
+      co_return false;
+    }
+    const auto present = co_await context.find<Secret>({target, original.metadata.name});
+    if (present && !copies_of(mirror).matches(present->metadata.labels)) co_return false;
+
+    // Unlike an apply, these fail if the cache was behind, so they never overwrite another's
+    // Secret.
+    const auto secrets = context.client().resource<Secret>(target);
+    if (present && present->type == original.type) {
+      Secret changed = *present;
+      changed.data = original.data;
+      if (changed != *present) co_await secrets.update(changed);
+      co_return true;
+    }
+    if (present) co_await context.remove(*present);  // A Secret's type cannot change.
+    co_await secrets.create(
+        {.metadata = {.name = original.metadata.name,
+                      .labels = {{mirror_label, mirror.metadata.uid}},
+                      .annotations = {{origin_annotation, kubeloop::key_of(mirror).to_string()}}},
+         .data = original.data,
+         .type = original.type});
+    co_return true;
+  }
+
+  static kubeloop::Selector copies_of(const SecretMirror& mirror) {
+    return {{mirror_label, mirror.metadata.uid}};
+  }
+
+  static std::optional<kubeloop::ObjectKey> origin_of(const Secret& secret) {
+    const auto found = secret.metadata.annotations.find(origin_annotation);
+    if (found == secret.metadata.annotations.end()) return std::nullopt;
+    const std::size_t slash = found->second.find('/');
+    return kubeloop::ObjectKey{found->second.substr(0, slash), found->second.substr(slash + 1)};
+  }
+};
+
+}  // namespace secret_mirror
