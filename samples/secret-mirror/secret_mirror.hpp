@@ -60,23 +60,34 @@ class MirrorReconciler : public kubeloop::Reconciler<SecretMirror> {
     const auto original = co_await context.find<Secret>(mirror.spec.secret_name);
     std::vector<std::string> mirrored;
     std::string refused;
+    // One target that fails must not keep the others stale, nor a revoked copy alive.
+    std::vector<std::string> failed;
+    std::exception_ptr failure;
     for (const std::string& target : mirror.spec.namespaces) {
-      if (original && co_await copy_into(target, *original, mirror, context)) {
-        mirrored.push_back(target);
-      } else {
-        refused += (refused.empty() ? "" : ", ") + target;
+      try {
+        if (original && co_await copy_into(target, *original, mirror, context)) {
+          mirrored.push_back(target);
+        } else {
+          refused += (refused.empty() ? "" : ", ") + target;
+        }
+      } catch (const kubeloop::Error&) {
+        failed.push_back(target);
+        failure = std::current_exception();
       }
     }
 
     const auto copies =
         co_await context.list<Secret>({.all_namespaces = true, .labels = copies_of(mirror)});
     for (const auto copy : copies) {
-      const bool wanted = copy->metadata.name == mirror.spec.secret_name &&
-                          std::ranges::find(mirrored, copy->metadata.namespace_) != mirrored.end();
+      const std::string& target = copy->metadata.namespace_;
+      const bool wanted =
+          copy->metadata.name == mirror.spec.secret_name &&
+          std::ranges::count(mirrored, target) + std::ranges::count(failed, target) > 0;
       if (!wanted) co_await context.remove(*copy);
     }
 
     context.status().mirrored_to = mirrored;
+    if (failure) std::rethrow_exception(failure);
     if (!original) {
       context.set_condition("Ready", false, "SecretMissing");
     } else if (!refused.empty()) {

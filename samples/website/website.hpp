@@ -61,6 +61,7 @@ class WebsiteReconciler : public kubeloop::Reconciler<Website> {
     const auto& rollout = deployment->status;
     const bool ready = rollout.observed_generation == deployment->metadata.generation &&
                        rollout.updated_replicas == site.spec.replicas &&
+                       rollout.replicas == rollout.updated_replicas &&
                        rollout.ready_replicas >= site.spec.replicas;
     context.status().ready_replicas = rollout.ready_replicas;
     context.set_condition("Ready", ready, ready ? "Serving" : "RollingOut");

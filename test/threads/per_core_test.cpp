@@ -1,6 +1,6 @@
 #include <atomic>
 #include <kubeloop/api/core/v1.hpp>
-#include <kubeloop/config/cluster_config.hpp>
+#include <kubeloop/config/kubeconfig.hpp>
 #include <kubeloop/fake/api_server.hpp>
 #include <kubeloop/http/server.hpp>
 #include <kubeloop/loop/loop_thread.hpp>
@@ -93,7 +93,7 @@ TEST_CASE("keys are spread over threads that share caches, writes and triggers",
 
   for (int index = 0; index < count; ++index) handle.trigger({"default", name(index)});
   CHECK(eventually([&] { return witness.external == count; }));
-  testing.run(widgets.remove_all({}));
+  testing.run(widgets.remove_everything());
   CHECK(eventually([&] { return testing.run(widgets.list()).items.empty(); }));
   {
     // Triggers go on while the manager stops.
@@ -114,6 +114,27 @@ TEST_CASE("keys are spread over threads that share caches, writes and triggers",
     threads.insert(used.begin(), used.end());
   }
   CHECK(threads.size() == 3);
+}
+
+TEST_CASE("one process reaches several clusters, each by its context", "[threads]") {
+  LoopThread thread;
+  HttpServer east(thread.loop(), std::make_shared<fake::ApiServer>(thread.loop()));
+  HttpServer west(thread.loop(), std::make_shared<fake::ApiServer>(thread.loop()));
+  thread.spawn(run_all(east.run(), west.run()));
+  const std::string kubeconfig =
+      "clusters: [{name: e, cluster: {server: '" + east.url() +
+      "'}}, {name: w, cluster: {server: '" + west.url() +
+      "'}}]\ncontexts: [{name: east, context: {cluster: e}}, {name: west, context: {cluster: w}}]";
+  const auto maps_of = [&](const char* context) {
+    return Client(thread.loop(), parse_kubeconfig(kubeconfig, {.context = context}))
+        .resource<ConfigMap>("default");
+  };
+  const auto eastern = maps_of("east");
+  const auto western = maps_of("west");
+  thread.run(eastern.create({.metadata = {.name = "m"}}));
+  CHECK(thread.run(eastern.find("m")));
+  CHECK_FALSE(thread.run(western.find("m")));
+  thread.stop();
 }
 
 }  // namespace

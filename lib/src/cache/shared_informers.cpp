@@ -11,7 +11,8 @@ bool informer_has_view(const detail::InformerCore& core, const detail::ResourceA
   return &core.access().table() == &access.table() &&
          core.access().resource() == access.resource() &&
          core.access().namespace_name() == access.namespace_name() &&
-         core.options().labels == options.labels && core.options().fields == options.fields;
+         core.options().labels == options.labels && core.options().fields == options.fields &&
+         core.options().listing.allow_stale_start == options.listing.allow_stale_start;
 }
 
 }  // namespace

@@ -81,8 +81,10 @@ Status failure_status(HttpMethod method, const RestResponse& response) {
 }
 
 void withhold_secret_data(Status& status) {
-  // Other refusals are made before the server looks into the body, or name only fields.
-  if (status.code != 400 && status.code != 422 && status.code < 500) return;
+  // Other refusals are made before the server looks into the body, or name only fields. A webhook
+  // or a policy that has "denied" the request has read it, and may use any code.
+  const bool denied = status.message.find("denied") != std::string::npos;
+  if (!denied && status.code != 400 && status.code != 422 && status.code < 500) return;
   status.message = "the server's message is withheld, since it may repeat the Secret's data";
   if (!status.details) return;
   for (StatusCause& cause : status.details->causes) {

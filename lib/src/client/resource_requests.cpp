@@ -21,6 +21,37 @@ bool has_status_subresource(const TypeTable& table) {
   return std::ranges::find(names, "status") != names.end();
 }
 
+/// Whether the patch, which is JSON, replaces a list whose items keep fields that only protobuf
+/// has.
+bool replaces_protobuf_fields(const TypeTable& table, const void* object, const Json& patch) {
+  if (!table.built_in || &table == &PartialObjectMetadata::kubeloop_table) return false;
+  return std::ranges::any_of(
+      find_unknown_fields(table, object).protobuf, [&](const std::string& path) {
+        const std::size_t list_end = path.find('[');
+        std::string pointer = '/' + path.substr(0, list_end);
+        std::ranges::replace(pointer, '.', '/');
+        boost::system::error_code error;
+        return list_end != std::string::npos && patch.find_pointer(pointer, error) != nullptr;
+      });
+}
+
+/// An emptied map is left out of JSON, so a patch would remove it whole, with the keys that a
+/// trimmed object never had.
+void remove_maps_by_key(const TypeTable& table, const Json& before, Json& patch) {
+  if (!before.is_object() || !patch.is_object()) return;
+  for (auto& entry : patch.get_object()) {
+    const Json* old = before.get_object().if_contains(entry.key());
+    const Field* field = table.find(entry.key());
+    const TypeTable* type = field == nullptr ? nullptr : field->type;
+    if (entry.key() == "metadata") type = &ObjectMeta::kubeloop_table;
+    if (old == nullptr || type == nullptr) continue;
+    if (entry.value().is_null() && (type->shape == Shape::map || type->shape == Shape::message)) {
+      entry.value() = make_merge_patch(*old, JsonObject());
+    }
+    remove_maps_by_key(type->unwrapped(), *old, entry.value());
+  }
+}
+
 void name_the_kind(JsonObject& object, const ApiResource& resource) {
   object.emplace("apiVersion", resource.api_version());
   object.emplace("kind", resource.kind);
@@ -144,12 +175,10 @@ RestRequest ResourceAccess::update(const void* before, const void* after, Part p
                           quote(key_of(wanted).to_string()) +
                           ": `before` must come from the server, and `after` be a changed copy");
   }
-  // A patch is JSON, and would drop these from any list that it replaces.
-  const bool whole = table_ != &PartialObjectMetadata::kubeloop_table && table_->built_in;
-  if (whole && !find_unknown_fields(*table_, after).protobuf.empty()) {
-    return update(after, part, options);
-  }
-  Json difference = make_merge_patch(encode_json(*table_, before), encode_json(*table_, after));
+  const Json old = encode_json(*table_, before);
+  Json difference = make_merge_patch(old, encode_json(*table_, after));
+  if (replaces_protobuf_fields(*table_, after, difference)) return update(after, part, options);
+  remove_maps_by_key(*table_, old, difference);
   Json& metadata = difference.as_object()["metadata"];
   if (!metadata.is_object()) metadata.emplace_object();
   metadata.get_object()["resourceVersion"] = read.resource_version;

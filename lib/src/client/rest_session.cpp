@@ -100,7 +100,7 @@ Task<> RestSession::attempt_until_done(const RestRequest& request, Call call,
     Duration delay = broken_connection_delay;
     try {
       HttpResponse response = co_await transport_->round_trip(std::move(http));
-      report_warnings(response.headers);
+      report_warnings(response.headers, carries_secret);
       if (response.socket || (response.status >= 200 && response.status < 300)) {
         repeatable = repeatable && call == Call::whole;
         co_return co_await consume(response);
@@ -134,7 +134,7 @@ HttpRequest RestSession::prepare(const RestRequest& request, Call call) const {
   return http;
 }
 
-void RestSession::report_warnings(const Headers& headers) {
+void RestSession::report_warnings(const Headers& headers, bool about_secret) {
   for (const std::string_view header : headers.get_all("Warning")) {
     for (const std::string& text : parse_warnings(header)) {
       if (options_.on_warning) {
@@ -143,7 +143,9 @@ void RestSession::report_warnings(const Headers& headers) {
       }
       if (logged_warnings_.size() >= most_remembered_warnings) logged_warnings_.clear();
       if (logged_warnings_.insert(text).second) {
-        options_.log.warning("the API server warns", {{"warning", text}});
+        options_.log.warning(
+            "the API server warns",
+            {{"warning", about_secret ? "withheld, since it may repeat a Secret" : text}});
       }
     }
   }

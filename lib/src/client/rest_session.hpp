@@ -32,7 +32,7 @@ class RestSession {
   Task<> attempt_until_done(const RestRequest& request, Call call, const Consumer& consume,
                             TimePoint deadline);
   [[nodiscard]] HttpRequest prepare(const RestRequest& request, Call call) const;
-  void report_warnings(const Headers& headers);
+  void report_warnings(const Headers& headers, bool about_secret);
 
   Loop loop_;
   std::shared_ptr<RoundTripper> transport_;

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <future>
 #include <kubeloop/base/error.hpp>
 #include <kubeloop/loop/loop_thread.hpp>
@@ -19,6 +20,15 @@ Task<> report_outcome(Task<> task, std::shared_ptr<std::promise<void>> outcome) 
   }
 }
 
+Task<> flag_failure(Task<> task, std::atomic<bool>& failed) {
+  try {
+    co_await std::move(task);
+  } catch (...) {
+    if (!is_cancellation(std::current_exception())) failed = true;
+    throw;
+  }
+}
+
 }  // namespace
 
 struct LoopThread::State {
@@ -29,6 +39,7 @@ struct LoopThread::State {
   std::shared_ptr<detail::Children> foreground =
       std::make_shared<detail::Children>(loop.executor());
   bool stopping = false;
+  std::atomic<bool> failed = false;
   std::thread thread;
 
   void run() {
@@ -64,7 +75,12 @@ LoopThread::~LoopThread() { state_->stop(); }
 
 const Loop& LoopThread::loop() const { return state_->loop; }
 
-void LoopThread::spawn(Task<> task) { state_->spawn(*state_->background, std::move(task)); }
+void LoopThread::spawn(Task<> task) {
+  if (state_->failed)
+    throw Error(
+        "a task of this LoopThread has failed, so it starts no more. stop() gives the failure.");
+  state_->spawn(*state_->background, flag_failure(std::move(task), state_->failed));
+}
 
 void LoopThread::stop() {
   state_->stop();

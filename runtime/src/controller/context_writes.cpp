@@ -62,7 +62,13 @@ void place(Reconciliation& run, const ApiResource& resource, ObjectMeta& metadat
   }
   if (!owned) return;
   const ObjectMeta& owner = run.metadata("make a child");
-  const ApiResource& owner_kind = run.controller().declaration().primary->view.resource;
+  const ViewSpec& owners = run.controller().declaration().primary->view;
+  if (!owners.cluster.empty()) {
+    throw InvalidArgument(
+        "an object of another cluster cannot own one here: the garbage collector would delete it. "
+        "Use apply and a finalizer.");
+  }
+  const ApiResource& owner_kind = owners.resource;
   add_owner(metadata,
             {.kind = owner_kind.kind,
              .name = owner.name,
@@ -178,7 +184,13 @@ class Application {
     // server ignores the version when it creates, so that makes the apply create-only.
     Json guarded = configuration_;
     JsonObject& guard = guarded.at("metadata").as_object();
-    known ? guard["uid"] = metadata(known.get()).uid : guard["resourceVersion"] = "1";
+    if (!known) {
+      guard["resourceVersion"] = "1";
+    } else if (claim_ == Claim::adopt && controller_of(metadata(known.get())) == nullptr) {
+      // Another owner may be adopting it too.
+      guard["resourceVersion"] = metadata(known.get()).resource_version;
+    }
+    if (known) guard["uid"] = metadata(known.get()).uid;
 
     const std::shared_ptr<void> written = access_.table().make();
     co_await access_.receive(access_.apply(guarded, Part::main, true, {}), access_.table(),

@@ -73,6 +73,27 @@ RawSnapshot SourceSpec::indexed(const std::string& index, const std::string& val
   return entries;
 }
 
+void trim(const ViewSpec& view, void* object) {
+  if (!view.transform) return;
+  ObjectMeta& metadata = metadata_of(*view.table, object);
+  ObjectMeta kept{.name = metadata.name,
+                  .namespace_ = metadata.namespace_,
+                  .uid = metadata.uid,
+                  .resource_version = metadata.resource_version,
+                  .generation = metadata.generation,
+                  .deletion_timestamp = metadata.deletion_timestamp,
+                  .owner_references = metadata.owner_references,
+                  .finalizers = metadata.finalizers};
+  view.transform(object);
+  kept.generate_name = std::move(metadata.generate_name);
+  kept.creation_timestamp = metadata.creation_timestamp;
+  kept.deletion_grace_period_seconds = metadata.deletion_grace_period_seconds;
+  kept.labels = std::move(metadata.labels);
+  kept.annotations = std::move(metadata.annotations);
+  kept.managed_fields = std::move(metadata.managed_fields);
+  metadata = std::move(kept);
+}
+
 std::shared_ptr<SourceSpec> Declaration::add_source(ViewSpec view, Role role) {
   if (role != Role::primary && view.resource.plural.empty()) {
     throw InvalidArgument(class_name +

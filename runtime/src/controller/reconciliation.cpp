@@ -6,6 +6,7 @@
 #include <kubeloop/object/codec.hpp>
 #include <kubeloop/object/duration_text.hpp>
 #include <kubeloop/object/finalizers.hpp>
+#include <kubeloop/object/owners.hpp>
 
 #include "controller/apply_comparison.hpp"
 
@@ -15,6 +16,14 @@ namespace {
 /// Like any await, it throws in a task that has been cancelled. So a cancellation that was caught
 /// as a failure ends the reconcile here, and is neither reported nor retried.
 Task<> end_if_cancelled() { co_return; }
+
+/// That of a built-in kind belongs to its own controller, unless this one touches the status.
+bool owes_observed_generation(const Declaration& declaration) {
+  const TypeTable& table = *declaration.primary->view.table;
+  const Field* status =
+      table.built_in || !declaration.writes_status ? nullptr : table.find("status");
+  return status != nullptr && status->type->unwrapped().find("observedGeneration") != nullptr;
+}
 
 }  // namespace
 
@@ -46,7 +55,8 @@ StatusWriter& Reconciliation::status() {
         "cannot change the status of a {}: {} does not declare that. Add setup.writes_status().",
         declaration_.primary->view.resource.kind, declaration_.class_name));
   }
-  return status_.emplace(controller_.access(declaration_.primary->view), object_);
+  const ViewSpec& view = declaration_.primary->view;
+  return status_.emplace(controller_.access(view), object_, view.transform != nullptr);
 }
 
 void Reconciliation::keep(const ApiResource& resource, const ObjectKey& child) {
@@ -135,7 +145,7 @@ Task<> Reconciliation::write_finalizers(const ObjectMeta& changed) {
     if (released_ && error.is_not_found()) co_return;
     throw;
   }
-  if (view.transform) view.transform(written.get());
+  trim(view, written.get());
   object_ = std::move(written);
 }
 
@@ -172,9 +182,14 @@ Task<> Reconciliation::prune() {
           kept_.contains({view.resource.qualified_plural(), child->key()})) {
         continue;
       }
-      const std::shared_ptr<const void> object = child->object();
+      std::shared_ptr<const void> object = child->object();
+      // A transform may have dropped the managers.
+      if (view.transform) object = co_await controller_.access(view).find(child->key(), {});
+      if (!object) continue;
       const ObjectMeta& known = metadata_of(*view.table, object.get());
-      if (applied_by(known, declaration_.name) == nullptr) continue;
+      if (applied_by(known, declaration_.name) == nullptr ||
+          !is_controlled_by(known, metadata("prune")))
+        continue;
       log().info("pruning", {{"kind", view.resource.kind}, {"name", known.name}});
       // With the version, a child that someone has just taken over is left alone.
       const RemoveOptions options{.propagation = Propagation::background,
@@ -201,9 +216,11 @@ Task<> Reconciliation::conclude_status() {
       status().set_condition({.type = "Ready", .status = "True", .reason = "Reconciled"}, now);
     }
   }
-  if (!status_) co_return;
-  if (!report_.failed() || report_.outcome == terminal) status_->observe_generation();
-  co_await status_->flush();
+  const bool ended = !report_.failed() || report_.outcome == terminal;
+  if (ended && (status_ || (reconciled_ && owes_observed_generation(declaration_)))) {
+    status().observe_generation();
+  }
+  if (status_) co_await status_->flush();
 }
 
 void Reconciliation::note_failure() {

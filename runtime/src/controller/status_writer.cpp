@@ -29,9 +29,10 @@ bool was_status_never_written(const ObjectMeta& metadata) {
 
 }  // namespace
 
-StatusWriter::StatusWriter(ResourceAccess access, std::shared_ptr<const void> object)
+StatusWriter::StatusWriter(ResourceAccess access, std::shared_ptr<const void> object, bool trimmed)
     : access_(std::move(access)),
       latest_(std::move(object)),
+      trimmed_(trimmed),
       generation_(metadata_of(access_.table(), latest_.get()).generation),
       field_(access_.table().find("status")),
       holder_(access_.table().make()) {
@@ -95,6 +96,17 @@ void StatusWriter::observe_generation() {
   }
 }
 
+Task<bool> StatusWriter::refresh() {
+  const ObjectMeta& known = metadata_of(access_.table(), latest_.get());
+  auto live = co_await access_.find(key_of(known), {});
+  if (live == nullptr || metadata_of(access_.table(), live.get()).uid != known.uid) co_return false;
+  overtaken_ = overtaken_ ||
+               metadata_of(access_.table(), live.get()).resource_version != known.resource_version;
+  latest_ = std::move(live);
+  trimmed_ = false;
+  co_return true;
+}
+
 Task<bool> StatusWriter::try_write(const Json& ours) {
   const TypeTable& table = access_.table();
   const ObjectMeta& known = metadata_of(table, latest_.get());
@@ -112,7 +124,7 @@ Task<bool> StatusWriter::try_write(const Json& ours) {
   try {
     co_await access_.receive(access_.patch(key_of(known), Patch::merge(patch), "status", {}), table,
                              written.get());
-    own_versions_.push_back(metadata_of(table, written.get()).resource_version);
+    if (!overtaken_) own_versions_.push_back(metadata_of(table, written.get()).resource_version);
     latest_ = written;
     co_return true;
   } catch (const ApiError& error) {
@@ -120,18 +132,18 @@ Task<bool> StatusWriter::try_write(const Json& ours) {
     not_found = error.is_not_found();
   }
 
-  auto live = co_await access_.find(key_of(known), {});
-  if (live == nullptr || metadata_of(table, live.get()).uid != known.uid) co_return true;
+  if (!co_await refresh()) co_return true;
   if (not_found) {
     throw Error("cannot write the status of " + access_.resource().kind +
                 ": its CustomResourceDefinition has no status subresource. Apply the CRD again.");
   }
-  latest_ = std::move(live);
   co_return false;
 }
 
 Task<> StatusWriter::flush() {
   Json ours = draft_json();
+  if (trimmed_ && ours == base_) co_return;
+  if (trimmed_ && !co_await refresh()) co_return;
   for (int attempt = 0; attempt < most_status_attempts; ++attempt) {
     if (co_await try_write(ours)) {
       base_ = std::move(ours);

@@ -7,8 +7,8 @@ namespace kubeloop::detail {
 /// One reconcile's copy of its object's status, and the writing of what changed in it.
 class StatusWriter {
  public:
-  /// Throws InvalidArgument if the kind has no status.
-  StatusWriter(ResourceAccess access, std::shared_ptr<const void> object);
+  /// Throws InvalidArgument if the kind has no status. A `trimmed` object may lack part of it.
+  StatusWriter(ResourceAccess access, std::shared_ptr<const void> object, bool trimmed);
 
   /// The status member's own type, or a Json for a dynamic object.
   [[nodiscard]] void* draft() const { return draft_; }
@@ -25,18 +25,22 @@ class StatusWriter {
 
   /// The object as it was last read or written.
   [[nodiscard]] const std::shared_ptr<const void>& latest() const { return latest_; }
-  /// The resourceVersions that its writes made.
+  /// The resourceVersions that its writes made, as long as nobody else wrote in between.
   [[nodiscard]] const std::vector<std::string>& own_versions() const { return own_versions_; }
 
  private:
   [[nodiscard]] Json status_of(const void* object) const;
   [[nodiscard]] Json draft_json() const { return status_of(holder_.get()); }
   void set_in_draft(std::string_view key, Json value);
+  /// Reads the object from the server. False if it is gone.
+  Task<bool> refresh();
   /// False after a conflict.
   Task<bool> try_write(const Json& ours);
 
   ResourceAccess access_;
   std::shared_ptr<const void> latest_;
+  bool trimmed_;
+  bool overtaken_ = false;
   std::int64_t generation_;
   /// Null for a dynamic object.
   const Field* field_;

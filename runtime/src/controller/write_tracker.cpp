@@ -58,27 +58,26 @@ std::string field_text(const Json& object, const std::string& path) {
   return value->is_string() ? std::string(value->get_string()) : write_json(*value);
 }
 
-/// Whether a view selects the object. Empty if that cannot be told from these bytes.
-std::optional<bool> is_selected(const ViewSpec& view, const WireObject& wire,
-                                const ObjectMeta& metadata) {
+bool is_selected(const ViewSpec& view, const WireObject& wire, const ObjectMeta& metadata) {
   if (!view.labels.matches(metadata.labels)) return false;
   if (view.fields.empty()) return true;
   Json object;
   if (wire.encoding == Encoding::json) {
     object = parse_json(wire.bytes);
-  } else if (view.table->built_in && view.table != &PartialObjectMetadata::kubeloop_table) {
+  } else if (view.table->built_in) {
     const std::shared_ptr<void> typed = view.table->make();
     decode_message(*view.table, wire.bytes, typed.get());
     object = encode_json(*view.table, typed.get());
   } else {
     object.emplace_object()["metadata"] = to_json(metadata);
   }
-  // A server compares an absent field as "", "false" or "0", by its type.
-  const bool all_present = std::ranges::all_of(view.fields.terms(), [&](const auto& term) {
-    return !field_text(object, term.field).empty();
+  return std::ranges::all_of(view.fields.terms(), [&](const FieldSelector::Term& term) {
+    const std::string text = field_text(object, term.field);
+    // A server compares an absent field as "", "false" or "0", by its type.
+    const bool equal =
+        text == term.value || (text.empty() && (term.value == "false" || term.value == "0"));
+    return equal != term.negated;
   });
-  if (!all_present) return std::nullopt;
-  return view.fields.matches([&](const std::string& field) { return field_text(object, field); });
 }
 
 class WriteTracker final : public RoundTripper {
@@ -145,9 +144,8 @@ class WriteTracker final : public RoundTripper {
       if (target.is_delete && !deleting) return {.sign = deletion, .uid = metadata.uid};
       const bool unfiltered = view.labels.empty() && view.fields.empty();
       // A Scale has its object's version, but not its labels.
-      const bool selected = target.subresource == "scale"
-                                ? unfiltered
-                                : is_selected(view, wire, metadata).value_or(false);
+      const bool selected =
+          target.subresource == "scale" ? unfiltered : is_selected(view, wire, metadata);
       return {.sign = selected ? version : absence,
               .resource_version = metadata.resource_version,
               .uid = metadata.uid};

@@ -37,6 +37,10 @@ class SeedExplorer {
     if (with_timeline) simulation.timeline().turn_on();
     try {
       scenario_(cluster);
+      if (!simulation.has_converged()) {
+        outcome.failure =
+            "the scenario must end with settle(), which shows that the operator converges";
+      }
     } catch (const std::exception& error) {
       outcome.failure = error.what();
     }

@@ -169,6 +169,7 @@ void Simulation::follow(FaultPlan& plan) {
 
 void Simulation::before_change() {
   static constexpr std::array possible{Fault::crash_before};
+  settled_ = false;
   if (plan_ == nullptr || !started_ || !plan_->at("change", possible)) return;
   timeline_.add("FAULT", "the operator crashes, and is down during the next change");
   stop_operator();
@@ -229,13 +230,18 @@ bool Simulation::wait(TimePoint limit) {
 
 bool Simulation::is_settled() const {
   if (configurations_.empty() || gateway_->is_holding()) return true;
+  return is_working() && manager_->detail_core().current->is_idle() && !gateway_->is_delaying();
+}
+
+bool Simulation::is_working() const {
   const auto* run = started_ ? manager_->detail_core().current : nullptr;
-  return run != nullptr && run->is_idle() && !gateway_->is_delaying();
+  return run != nullptr && run->is_working();
 }
 
 void Simulation::begin(std::optional<int> admissions, bool limits_failures) {
   progress_.reset();
   progress_.limit_failures(limits_failures);
+  settled_ = false;
   steps_at_once_ = 0;
   admissions_ = admissions;
   admitted_.notify_all();
@@ -245,7 +251,13 @@ void Simulation::run_until(const std::function<bool()>& enough) {
   const TimePoint limit = loop().after(longest_settling);
   while (!enough()) {
     if (step()) continue;
-    if (is_settled()) return;
+    if (gateway_->is_holding() && started_ && !is_working()) {
+      fail(
+          "the operator cannot start while events are held. Call settle() before hold_events(), "
+          "and release_events() before a restart.");
+    }
+    settled_ = is_settled();
+    if (settled_) return;
     if (!wait(limit)) {
       fail(
           "the operator never settles: after a virtual week a reconcile is still waiting, or a "
@@ -263,6 +275,8 @@ void Simulation::run_a_while() {
   if (plan_ == nullptr) return settle();
   begin(std::nullopt, true);
   run_until([steps = plan_->steps()]() mutable { return steps-- == 0; });
+  // Whether it happened to settle must not decide whether the scenario is well formed.
+  settled_ = false;
 }
 
 std::optional<RecordedReconcile> Simulation::reconcile_once() {

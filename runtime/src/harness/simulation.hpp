@@ -34,6 +34,9 @@ class Simulation {
   void before_change();
   void check_rules();
 
+  /// The test has changed nothing since it last saw the operator settle.
+  [[nodiscard]] bool has_converged() const { return settled_ || configurations_.empty(); }
+
   void follow(FaultPlan& plan);
   void play_workloads();
   void set_workload(const ApiResource& resource, const ObjectKey& key, bool ready);
@@ -62,6 +65,8 @@ class Simulation {
   /// Runs until it is settled or `enough` says so.
   void run_until(const std::function<bool()>& enough);
   [[nodiscard]] bool is_settled() const;
+  /// The operator is up, and its caches have synced.
+  [[nodiscard]] bool is_working() const;
   void start_operator();
   Task<> run_operator();
   Task<> admit();
@@ -82,6 +87,7 @@ class Simulation {
   std::vector<std::function<void(Manager&)>> configurations_;
   std::unique_ptr<Manager> manager_;
   bool started_ = false;
+  bool settled_ = false;
   TaskHandle running_;
   /// Pending while a crashed operator is down.
   std::optional<Alarm> downtime_;

@@ -50,7 +50,7 @@ Caches::Cache& Caches::cache_for(const SourceSpec& source, const std::string& na
   auto informer = std::make_shared<InformerCore>(
       ResourceAccess(client->second, view.resource, *view.table, namespace_name),
       InformerOptions{.labels = view.labels, .fields = view.fields, .resync = resync},
-      view.transform);
+      view.transform ? RawTransform([view](void* object) { trim(view, object); }) : nullptr);
   opened_.notify_all();
   return caches_.emplace_back(Cache{view, namespace_name, owner, std::move(informer)});
 }

@@ -33,6 +33,15 @@ void complete_declaration(Declaration& declaration) {
   if (!declaration.primary) {
     throw InvalidArgument(declaration.class_name + " has no name. Add setup.name(\"...\").");
   }
+  const auto* table = declaration.primary->view.table;
+  const bool prunes = std::ranges::any_of(declaration.sources, &detail::SourceSpec::prune);
+  if (prunes && (table->built_in || table->kind == nullptr)) {
+    // Pruning goes by the field manager, and another operator of this kind would have the same.
+    throw InvalidArgument(
+        declaration.class_name +
+        " prunes the children of a kind that other operators may reconcile too, so it "
+        "needs a name of its own. Add setup.name(\"...\").");
+  }
   declaration.name = detail::to_lower(declaration.primary->view.resource.kind);
 }
 

@@ -27,6 +27,8 @@ class ManagerRun final : public ControllerHost {
 
   /// Nothing will happen before a timer or a change. Only where all is on one loop.
   [[nodiscard]] bool is_idle() const;
+  /// Its controllers have started.
+  [[nodiscard]] bool is_working() const { return working_; }
   [[nodiscard]] const Caches& caches() const { return caches_; }
 
   void open_caches(SourceSpec& source) override {

@@ -188,6 +188,23 @@ TEST_CASE("update with a before sends the difference, guarded by the version", "
   CHECK_THROWS_AS(rig.widgets.update(Widget{}, after), InvalidArgument);
 }
 
+TEST_CASE("a difference removes only the keys that were seen, whatever else the object keeps",
+          "[client]") {
+  const ConfigMap plain{
+      .metadata = {.name = "a", .resource_version = "7", .labels = {{"mine", "1"}}}};
+  std::string raw = detail::encode_message(ConfigMap::kubeloop_table, &plain);
+  detail::append_protobuf_field(raw, 40, "future");
+  ConfigMap before;
+  detail::decode_message(ConfigMap::kubeloop_table, raw, &before);
+  ConfigMap after = before;
+  after.metadata.labels.clear();
+  Rig rig;
+  rig.server->reply(200, "{}");
+  rig.manual.run(rig.maps.update(before, after));
+  CHECK(parse_json(rig.last().body) ==
+        parse_yaml("metadata: {labels: {mine: null}, resourceVersion: '7'}"));
+}
+
 TEST_CASE("an apply leaves status to apply_status, and refuses a fetched object", "[client]") {
   Rig rig;
   Widget widget{.metadata = {.name = "w"}, .status = {.ready = 2}};
@@ -207,7 +224,10 @@ TEST_CASE("a call that could reach the wrong objects is refused before it is sen
   CHECK_THROWS_WITH(rig.maps.remove(""), mentions("needs a name"));
   CHECK_THROWS_WITH(rig.client.resource<ConfigMap>().get("a"), mentions("has no namespace"));
   CHECK_THROWS_WITH(rig.maps.in("db").create(map_named("a")), mentions("not in this client's"));
-  CHECK_THROWS_AS(rig.client.resource<ConfigMap>().remove_all({}), InvalidArgument);
+  CHECK_THROWS_WITH(rig.client.resource<ConfigMap>().remove_everything(),
+                    mentions("all namespaces"));
+  CHECK_THROWS_WITH(rig.maps.remove_all(std::map<std::string, std::string>()),
+                    mentions("no selector"));
   CHECK(rig.server->requests.empty());
 }
 

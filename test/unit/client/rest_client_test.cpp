@@ -142,6 +142,16 @@ TEST_CASE("a server's echo of a Secret stays out of the error", "[client]") {
       RestRequest(HttpMethod::patch, core_resource("secrets"), {"web", "s"}).body(Json("hunter2")));
   CHECK_THAT(error.what(), !mentions("hunter2") && mentions("patch: FieldValueInvalid"));
   CHECK(error.status().details->causes.at(0).message.empty());
+
+  const test::RecordedLog log;
+  Rig logging({.log = log.logger()});
+  logging.server->reply(
+      {.status = 403,
+       .chunks = {R"({"kind":"Status","message":"a webhook denied the request: hunter2"})"},
+       .headers = {{"Warning", R"(299 - "hunter2 is weak")"}}});
+  const ApiError denial = logging.refusal(
+      RestRequest(HttpMethod::post, core_resource("secrets"), {"web", ""}).body(Json("hunter2")));
+  CHECK_THAT(denial.what() + log.text(), !mentions("hunter2") && mentions("warns"));
 }
 
 TEST_CASE("Warning headers are parsed item by item", "[client]") {

@@ -141,6 +141,58 @@ TEST_CASE("an object that is not ours is never taken, though the cache has yet t
   CHECK((errors.find("{.adopt = true}") == std::string::npos) == adopt);
 }
 
+TEST_CASE("of two owners that adopt one object from a lagging cache, one gets it", "[controller]") {
+  fake::Cluster cluster(quiet());
+  add_script(cluster, {.setup =
+                           [](WidgetSetup& setup) {
+                             setup.owns<ConfigMap>();
+                             setup.concurrency(2);
+                           },
+                       .reconcile = [](const Widget&, WidgetContext& context) -> Task<Result> {
+                         co_await context.apply_owned(ConfigMap{.metadata = {.name = "loose"}},
+                                                      {.adopt = true});
+                         co_return Result::done();
+                       }});
+  cluster.create(ConfigMap{.metadata = {.name = "loose"}});
+  cluster.create(widget("a"));
+  cluster.create(widget("b"));
+  cluster.advance(1s);
+  CHECK(controller_of(cluster.get<ConfigMap>("loose").metadata)->name == "a");
+}
+
+TEST_CASE("a transform costs nobody else a finalizer or a condition, and pruning still works",
+          "[controller]") {
+  fake::Cluster cluster;
+  add_script(cluster,
+             {.setup =
+                  [](WidgetSetup& setup) {
+                    setup.primary({.transform = [](Widget& object) {
+                      object.metadata = {};
+                      std::erase_if(object.status.conditions,
+                                    [](const Condition& each) { return each.type != "Ready"; });
+                    }});
+                    setup.owns<ConfigMap>({.transform = [](ConfigMap& map) { map = {}; }}).prune();
+                    setup.finalizer("example.com/mine");
+                    setup.keeps_ready_condition();
+                  },
+              .reconcile = [](const Widget& object, WidgetContext& context) -> Task<Result> {
+                co_await context.apply_owned(ConfigMap{.metadata = {.name = object.spec.color}});
+                co_return Result::done();
+              }});
+  cluster.create(Widget{.metadata = {.name = "a", .finalizers = {"example.com/theirs"}},
+                        .spec = {.color = "red"}});
+  cluster.edit<Widget>("a", [&](Widget& object) {
+    set_condition(object.status.conditions, {.type = "Theirs", .status = "True", .reason = "Set"},
+                  Time(cluster.now()));
+  });
+  cluster.settle();
+  cluster.edit<Widget>("a", [](Widget& object) { object.spec.color = "blue"; });
+  cluster.settle();
+  CHECK(cluster.get<Widget>("a").metadata.finalizers.size() == 2);
+  CHECK(cluster.get<Widget>("a").status.conditions.size() == 2);
+  CHECK(cluster.list<ConfigMap>().size() == 1);
+}
+
 TEST_CASE("pruning removes what is no longer applied, after a whole success alone",
           "[controller]") {
   MapOwner rig;

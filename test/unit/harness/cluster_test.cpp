@@ -1,5 +1,6 @@
 #include <kubeloop/api/apps/v1.hpp>
 #include <kubeloop/api/batch/v1.hpp>
+#include <kubeloop/harness/explore.hpp>
 
 #include "support/catch.hpp"
 #include "support/scripted_reconciler.hpp"
@@ -106,6 +107,18 @@ TEST_CASE("held events reach the operator only when they are released", "[harnes
   cluster.release_events();
   cluster.settle();
   CHECK(take_reconciled(cluster) == "a ");
+}
+
+TEST_CASE("a test that would pass on nothing fails instead", "[harness]") {
+  fake::Cluster cluster;
+  add_script(cluster, {});
+  cluster.hold_events<Widget>();
+  CHECK_THROWS_WITH(cluster.settle(), mentions("cannot start while events are held"));
+  const auto unfinished = [](fake::Cluster& explored) {
+    add_script(explored, {});
+    explored.create(widget("a"));
+  };
+  CHECK_THROWS_WITH(fake::explore(unfinished), mentions("must end with settle()"));
 }
 
 TEST_CASE("a reconciler that never settles fails with the writes and the fields that flip",

@@ -76,8 +76,8 @@ class ResourceClient {
   {
     return receive(access_.update(&object, detail::Part::main, options));
   }
-  /// Sends only what differs, though a changed list goes whole. A conflict if the object changed
-  /// since `before` was read.
+  /// Sends only what differs, though a changed list goes whole; if that list keeps a newer server's
+  /// protobuf fields, the whole object does. A conflict if it changed since `before` was read.
   Task<T> update(const T& before, const T& after, const WriteOptions& options = {}) const {
     return receive(access_.update(&before, &after, detail::Part::main, options));
   }
@@ -128,10 +128,19 @@ class ResourceClient {
   Task<Removal<T>> remove(std::string_view name, const RemoveOptions& options = {}) const {
     return removal(access_.remove(key(name), options));
   }
-  /// Deletes every matching object of the namespace. `Selector::everything()` matches all.
+  /// Deletes every matching object of the namespace. Selectors that are both empty, as one made
+  /// from an empty map is, throw InvalidArgument.
   Task<> remove_all(const Selector& labels, const FieldSelector& fields = {},
                     const RemoveOptions& options = {}) const {
+    if (labels.empty() && fields.empty()) {
+      throw InvalidArgument("remove_all was given no selector. To delete every " + resource().kind +
+                            ", call remove_everything.");
+    }
     return access_.remove_all(labels, fields, options);
+  }
+  /// Deletes every object of the namespace, or of a cluster-scoped kind.
+  Task<> remove_everything(const RemoveOptions& options = {}) const {
+    return access_.remove_all({}, {}, options);
   }
 
   /// Any subresource, as in `get_subresource<Scale>("web", "scale")`.

@@ -27,7 +27,9 @@ class UnknownFields {
   [[nodiscard]] bool empty() const;
   void clear() noexcept;
 
-  friend bool operator==(const UnknownFields&, const UnknownFields&) { return true; }
+  friend bool operator==(const UnknownFields& /*left*/, const UnknownFields& /*right*/) {
+    return true;
+  }
 
  private:
   friend struct detail::KeptFields;

@@ -15,7 +15,8 @@ struct View {
   std::vector<std::string> namespaces{};
   Selector labels{};
   FieldSelector fields{};
-  /// Trims each object before it is cached. It must leave the name, UID and versions alone.
+  /// Trims each object before it is cached. Its identity, owners and finalizers stay as they are.
+  /// Never pass a trimmed object to the `update` that replaces the whole.
   std::function<void(T&)> transform{};
   /// The kind may not be installed yet. Until it is, the cache is empty and holds nobody up.
   bool optional = false;

@@ -27,6 +27,9 @@ struct ViewSpec {
   std::string cluster{};
 };
 
+/// Applies the view's transform, but not to the metadata that a controller relies on.
+void trim(const ViewSpec& view, void* object);
+
 struct IndexSpec {
   std::string name{};
   std::function<std::vector<std::string>(const CacheEntry&)> values{};
