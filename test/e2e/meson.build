@@ -34,3 +34,6 @@ e2e_tests = executable('e2e-tests', e2e_sources, dependencies: e2e_dependencies)
 test('e2e', e2e_tests, depends: e2e_programs, suite: 'control-plane', timeout: 1800, priority: 2)
 test('promtool', find_program('../../tools/with-promtool'), args: [e2e_tests, '[promtool]'],
   depends: observed_operator, suite: 'control-plane', timeout: 600)
+# The clients' tests once more, on the fallback protocol.
+test('e2e-http1', e2e_tests, args: '[cache],[clients],[discovery],[extract]',
+  env: {'DISABLE_HTTP2': '1'}, depends: e2e_programs, suite: 'control-plane', timeout: 1800)

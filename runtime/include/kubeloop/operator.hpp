@@ -5,6 +5,7 @@
 #include <kubeloop/controller/predicates.hpp>
 #include <kubeloop/controller/reconciler.hpp>
 #include <kubeloop/loop/blocking.hpp>
+#include <kubeloop/loop/task_group.hpp>
 #include <kubeloop/loop/timeout.hpp>
 #include <kubeloop/manager/run_operator.hpp>
 #include <kubeloop/object/codec.hpp>
