@@ -45,7 +45,7 @@ void install_crds(const ControlPlane& plane, const std::string& sample) {
 
 Process start(const ControlPlane& plane, const std::string& sample,
               std::vector<std::string> flags = {}) {
-  flags.insert(flags.begin(), program_path(sample));
+  flags.insert(flags.begin(), {program_path(sample), "--health-probe-bind-address=0"});
   return Process(flags, {.environment = {{"KUBECONFIG", plane.kubeconfig().string()}}});
 }
 

@@ -113,7 +113,11 @@ bool Controller::is_echo(const KeyState& state, const ObjectKey& key, const Trig
 void Controller::trigger(const ObjectKey& key, Trigger reason, int priority) {
   if (queue_.is_shut_down()) return;
   KeyState& state = keys_[key];
-  if (is_echo(state, key, reason)) return;
+  if (is_echo(state, key, reason)) {
+    const bool last = reason.detail_states.after->resource_version() == state.echoes.back();
+    if (last && !state.running && !state.scheduled && state.triggers.empty()) keys_.erase(key);
+    return;
+  }
   if (state.triggers.size() < most_triggers) state.triggers.push_back(std::move(reason));
   if (state.running) {
     state.deferred_priority = std::max(priority, state.deferred_priority.value_or(priority));
@@ -178,25 +182,19 @@ Task<> Controller::work(WorkQueue<ObjectKey>::Item item) {
   state.deferred_priority.reset();
   const ReconcileReport report =
       co_await parts_.probe->measure(loop_, parts_.share.index, key, run.perform());
-  reschedule(report, run.own_versions(), held.priority());
+  reschedule(report, run.echoes(), held.priority());
   host_.reconciled(report);
 }
 
-void Controller::reschedule(const ReconcileReport& report, std::vector<std::string> own_versions,
+void Controller::reschedule(const ReconcileReport& report, std::vector<std::string> echoes,
                             int priority) {
   using enum ReconcileReport::Outcome;
   const ObjectKey& key = report.key;
   KeyState& state = keys_[key];
   state.running = false;
   state.scheduled.reset();
-  if (report.failed()) {
-    // Those of the failure before may still be on their way.
-    if (state.echoes.size() > most_triggers)
-      state.echoes.erase(state.echoes.begin(), state.echoes.end() - 1);
-    std::ranges::move(own_versions, std::back_inserter(state.echoes));
-  } else {
-    state.echoes.clear();
-  }
+  // Those of the reconcile before have come, since this one waited for its own writes.
+  state.echoes = std::move(echoes);
 
   if (report.outcome == error || report.outcome == timeout) {
     state.scheduled = Trigger::Cause::retry;
@@ -214,7 +212,9 @@ void Controller::reschedule(const ReconcileReport& report, std::vector<std::stri
 
   // A full list may have dropped a trigger that is no echo.
   const bool overflowed = state.triggers.size() == most_triggers;
-  std::erase_if(state.triggers, [&](const Trigger& reason) { return is_echo(state, key, reason); });
+  const std::size_t heard = std::erase_if(
+      state.triggers, [&](const Trigger& reason) { return is_echo(state, key, reason); });
+  if (heard == state.echoes.size()) state.echoes.clear();
   const std::optional<int> deferred = std::exchange(state.deferred_priority, std::nullopt);
   if (deferred && (overflowed || !state.triggers.empty())) {
     enqueue(key, *deferred);

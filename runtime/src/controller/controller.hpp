@@ -81,7 +81,7 @@ class Controller : public std::enable_shared_from_this<Controller> {
     std::optional<int> deferred_priority;
     /// What the delay that it waits out is for.
     std::optional<Trigger::Cause> scheduled;
-    /// The versions that a failed reconcile's status writes made. They must not cut its backoff.
+    /// See `Reconciliation::echoes`.
     std::vector<std::string> echoes;
   };
 
@@ -93,8 +93,7 @@ class Controller : public std::enable_shared_from_this<Controller> {
   void enqueue(const ObjectKey& key, int priority, Duration delay = {});
   Task<> dispatch(TaskGroup& group);
   Task<> work(WorkQueue<ObjectKey>::Item item);
-  void reschedule(const ReconcileReport& report, std::vector<std::string> own_versions,
-                  int priority);
+  void reschedule(const ReconcileReport& report, std::vector<std::string> echoes, int priority);
 
   ControllerHost& host_;
   Loop loop_;

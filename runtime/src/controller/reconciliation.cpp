@@ -63,8 +63,9 @@ void Reconciliation::keep(const ApiResource& resource, const ObjectKey& child) {
   kept_.emplace(resource.qualified_plural(), child);
 }
 
-std::vector<std::string> Reconciliation::own_versions() const {
-  return status_ ? status_->own_versions() : std::vector<std::string>();
+std::vector<std::string> Reconciliation::echoes() const {
+  const bool unwanted = status_ && (report_.failed() || !used_status_);
+  return unwanted ? status_->own_versions() : std::vector<std::string>();
 }
 
 Task<ReconcileReport> Reconciliation::perform() {
@@ -202,6 +203,7 @@ Task<> Reconciliation::prune() {
 
 Task<> Reconciliation::conclude_status() {
   using enum ReconcileReport::Outcome;
+  used_status_ = status_.has_value();
   // A conflict is over by the next try, and is no news about the object.
   if (reconciled_ && declaration_.keeps_ready_condition && !lost_race_) {
     const Time now(controller_.loop().wall_time());

@@ -12,7 +12,9 @@ class Reconciliation {
 
   /// Throws only when it is cancelled.
   Task<ReconcileReport> perform();
-  [[nodiscard]] std::vector<std::string> own_versions() const;
+  /// The versions that its status writes made and that must not trigger the key: after a failure
+  /// they would cut the backoff short, and what the reconciler did not write is no news to it.
+  [[nodiscard]] std::vector<std::string> echoes() const;
 
   // For the Context.
   [[nodiscard]] Controller& controller() const { return controller_; }
@@ -46,6 +48,7 @@ class Reconciliation {
   std::shared_ptr<const void> object_;
   /// `reconcile` was called for the object.
   bool reconciled_ = false;
+  bool used_status_ = false;
   bool released_ = false;
   bool lost_race_ = false;
   std::optional<StatusWriter> status_;

@@ -201,7 +201,7 @@ spec:
   names: {kind: Widget, plural: widgets}
   scope: Namespaced
   versions:
-  - {name: v1, served: true, storage: true,
+  - {name: v1, served: true, storage: true, subresources: {status: {}},
      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
 ---
 {apiVersion: test.example.com/v1, kind: Widget, metadata: {name: bad}, spec: {size: large}}
