@@ -16,7 +16,7 @@ namespace {
 void decode_wire_json(std::string_view text, const TypeTable& table, const ApiResource& resource,
                       void* object) {
   boost::json::monotonic_resource scratch(text.size() * 2 + 256);
-  decode_json(table, parse_json(text, &scratch), object);
+  decode_json(table, parse_json_in(text, &scratch), object);
   if (table.shape != Shape::dynamic) return;
   auto& dynamic = as<DynamicObject>(object);
   if (dynamic.api_version.empty()) dynamic.api_version = resource.api_version();

@@ -45,9 +45,9 @@ void append_step_object(std::string& out, const JsonObject& object) {
 
 std::string canonical_step(std::string_view step) {
   if (step.starts_with("f:") || step.starts_with("i:")) return std::string(step);
-  if (step.starts_with("v:")) return FieldSet::value_step(kubeloop::parse_json(step.substr(2)));
+  if (step.starts_with("v:")) return FieldSet::value_step(parse_json(step.substr(2)));
   if (step.starts_with("k:")) {
-    const Json keys = kubeloop::parse_json(step.substr(2));
+    const Json keys = parse_json(step.substr(2));
     if (keys.is_object()) return FieldSet::keys_step(keys.get_object());
   }
   throw DecodeError("cannot read managed fields: " + quote(step) + " names no field or item");
@@ -181,7 +181,7 @@ std::string describe_step(std::string_view step) {
   if (step.starts_with("f:")) return '.' + rest;
   if (step.starts_with("v:")) return "[=" + rest + ']';
   if (step.starts_with("i:")) return '[' + rest + ']';
-  const Json keys = kubeloop::parse_json(rest);
+  const Json keys = parse_json(rest);
   std::string text = "[";
   for (const auto& entry : keys.as_object()) {
     if (text.size() > 1) text += ',';

@@ -142,13 +142,13 @@ Json detail::parse_next_json(std::string_view text, std::size_t& offset) {
   return parse_json_from(text, offset, {});
 }
 
-Json detail::parse_json(std::string_view text, boost::json::storage_ptr storage) {
+Json detail::parse_json_in(std::string_view text, boost::json::storage_ptr storage) {
   std::size_t offset = 0;
   Json value = parse_json_from(text, offset, std::move(storage));
   if (offset != text.size()) fail_json_at(text, offset, "more text follows the value");
   return value;
 }
 
-Json parse_json(std::string_view text) { return detail::parse_json(text, {}); }
+Json parse_json(std::string_view text) { return detail::parse_json_in(text, {}); }
 
 }  // namespace kubeloop

@@ -8,7 +8,7 @@
 namespace kubeloop::detail {
 
 /// As kubeloop::parse_json, with the value's memory taken from `storage`.
-Json parse_json(std::string_view text, boost::json::storage_ptr storage);
+Json parse_json_in(std::string_view text, boost::json::storage_ptr storage);
 
 /// The value that starts at `offset`, where others may follow it. Moves `offset` past the value
 /// and the white space after it.

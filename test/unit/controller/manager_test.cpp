@@ -1,5 +1,6 @@
 #include <kubeloop/api/core/v1.hpp>
 #include <kubeloop/loop/manual_loop.hpp>
+#include <set>
 
 #include "support/catch.hpp"
 #include "support/recorded_log.hpp"
