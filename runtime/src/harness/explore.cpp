@@ -49,18 +49,30 @@ class SeedExplorer {
     return outcome;
   }
 
+  /// A failing run without the fault at `index`, if one is found. A fault may matter only because
+  /// it moves another into place, so each of the others is also tried a little earlier and later.
+  [[nodiscard]] std::optional<ExploredRun> without(std::vector<PlannedFault> faults,
+                                                   std::size_t index) const {
+    faults.erase(faults.begin() + static_cast<std::ptrdiff_t>(index));
+    std::vector<std::vector<PlannedFault>> candidates{faults};
+    for (std::size_t moved = 0; moved < faults.size(); ++moved) {
+      for (const int shift : {-1, 1, -2, 2})
+        candidates.emplace_back(faults)[moved].occurrence += shift;
+    }
+    for (std::vector<PlannedFault>& candidate : candidates) {
+      ExploredRun attempt = run(FaultPlan(options_.seed, std::move(candidate)), false);
+      if (attempt.failure) return attempt;
+    }
+    return std::nullopt;
+  }
+
   /// Takes faults away until the failure needs each that is left.
   [[nodiscard]] ExploredRun shrink(ExploredRun failing) const {
     for (std::size_t index = 0; index < failing.faults.size();) {
-      std::vector<PlannedFault> fewer = failing.faults;
-      fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index));
-      ExploredRun attempt = run(FaultPlan(options_.seed, std::move(fewer)), false);
-      if (attempt.failure) {
-        failing = std::move(attempt);
-        index = 0;
-      } else {
-        ++index;
-      }
+      std::optional<ExploredRun> smaller = without(failing.faults, index++);
+      if (!smaller) continue;
+      failing = std::move(*smaller);
+      index = 0;
     }
     return failing;
   }

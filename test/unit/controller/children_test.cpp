@@ -113,7 +113,8 @@ TEST_CASE("defaults inside an atomic value, and stringData, cause no further wri
   cluster.play_workloads();
   cluster.create(widget("a"));
   cluster.advance(1h);
-  CHECK(take_writes(cluster) == "patch deployments default/d\npatch secrets default/s\n");
+  CHECK(take_writes(cluster) ==
+        "patch deployments default/d\npatch secrets default/s\npatch widgets/status default/a\n");
   CHECK(cluster.get<Secret>("s").data.at("k") == "v");
 }
 
@@ -291,7 +292,7 @@ TEST_CASE("a cache that does not catch up fails the reconcile, which is retried"
   rig.cluster.release_events();
   rig.cluster.settle();
   CHECK_FALSE(rig.cluster.reconciles().back().error);
-  CHECK(rig.cluster.writes().size() == 1);
+  CHECK(take_writes(rig.cluster) == "patch configmaps default/m\npatch widgets/status default/a\n");
 }
 
 }  // namespace

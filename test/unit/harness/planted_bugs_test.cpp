@@ -162,6 +162,7 @@ TEST_CASE("a failure is shrunk to the faults that matter", "[explore]") {
   const fake::ExploreFailure duplicate = failure_of(
       duplicate_child,
       {.faults = {Fault::lost_reply, Fault::lag, Fault::slow_request, Fault::server_error}});
+  INFO(duplicate.what());
   CHECK(std::multiset(duplicate.faults().begin(), duplicate.faults().end()) ==
         std::multiset{Fault::lost_reply, Fault::lag});
   CHECK(failure_of(leaked_resource, {.faults = {Fault::crash_before, Fault::lag}}).faults() ==
