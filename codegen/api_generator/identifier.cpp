@@ -28,7 +28,9 @@ bool starts_word(std::string_view name, std::size_t at) {
   const char next = at + 1 < name.size() ? name[at + 1] : ' ';
   const char after = at + 2 < name.size() ? name[at + 2] : ' ';
   if (name[at] == 'V' && is_digit(next)) return true;
-  return is_lower(next) && !(next == 's' && !is_lower(after)) && !(next == 'v' && is_digit(after));
+  const bool plural = next == 's' && !is_lower(after);
+  const bool version = next == 'v' && is_digit(after);
+  return is_lower(next) && !plural && !version;
 }
 
 }  // namespace

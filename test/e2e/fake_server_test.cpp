@@ -74,7 +74,8 @@ class FakeServer {
   }
 
   /// The output of a kubectl that must succeed with no warning.
-  std::string kubectl(const std::vector<std::string>& arguments, std::string_view input = {}) {
+  std::string kubectl(const std::vector<std::string>& arguments,
+                      std::string_view input = {}) const {
     const ProcessResult result = attempt(arguments, input);
     INFO(result.err);
     REQUIRE(result.err.empty());

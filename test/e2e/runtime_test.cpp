@@ -5,6 +5,8 @@
 #include <kubeloop/loop/loop_thread.hpp>
 #include <kubeloop/object/codec.hpp>
 #include <kubeloop/object/crd.hpp>
+#include <mutex>
+#include <set>
 
 #include "support/catch.hpp"
 #include "support/control_plane.hpp"

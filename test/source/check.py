@@ -48,7 +48,8 @@ class Build:
         for target in json.loads((self.folder / "meson-info/intro-targets.json").read_text()):
             for part in target["target_sources"]:
                 if part.get("language") == "cpp" and ROOT / "subprojects" not in Path(target["defined_in"]).parents:
-                    self.targets[target["name"]] = part
+                    # The command and the runtime library are both named kubeloop.
+                    self.targets[target["name"] if target["type"] == "executable" else "lib" + target["name"]] = part
 
     def flags(self, target):
         return [flag for flag in self.targets[target]["parameters"] if "color" not in flag]

@@ -11,7 +11,7 @@ namespace kubeloop {
 namespace {
 
 std::string log_value(std::string_view value) {
-  const std::string text = detail::printable(value);
+  std::string text = detail::printable(value);
   if (!text.empty() && text.find_first_of(" \"=\\") == std::string::npos) return text;
   std::string out = "\"";
   for (const char letter : text) {

@@ -24,6 +24,7 @@ struct StoreSlot {
 struct StoreSlotOrder {
   using is_transparent = void;
 
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): used within one comparison.
   static const ObjectKey& key(const ObjectKey& wanted) { return wanted; }
   static const ObjectKey& key(const StoreSlot& slot) { return slot.entry->key(); }
   static const ObjectKey& key(const StoreSlot* slot) { return key(*slot); }

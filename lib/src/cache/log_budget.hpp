@@ -10,7 +10,10 @@ namespace kubeloop::detail {
 class LogBudget {
  public:
   /// Counts one occurrence, and says whether to log it.
-  bool spend() { return ++count_ <= 10 || std::has_single_bit(count_); }
+  bool spend() {
+    ++count_;
+    return count_ <= 10 || std::has_single_bit(count_);
+  }
   [[nodiscard]] std::uint64_t count() const { return count_; }
 
  private:

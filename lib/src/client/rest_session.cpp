@@ -3,6 +3,7 @@
 #include <kubeloop/config/connect.hpp>
 #include <kubeloop/loop/timeout.hpp>
 #include <kubeloop/object/duration_text.hpp>
+#include <ranges>
 
 #include "base/version.hpp"
 #include "client/reply_status.hpp"
@@ -20,6 +21,13 @@ Task<RestResponse> read_whole_response(HttpResponse& response) {
   std::string body = co_await read_all(*response.body, max_reply_size);
   co_return RestResponse{
       .status = response.status, .headers = std::move(response.headers), .body = std::move(body)};
+}
+
+ApiError refusal_of(const RestRequest& request, HttpMethod method, const RestResponse& failure,
+                    bool carries_secret) {
+  Status status = failure_status(method, failure);
+  if (carries_secret) withhold_secret_data(status);
+  return {std::move(status), request.describe()};
 }
 
 Task<RestResponse> send_and_read(RestClient client, RestRequest request) {
@@ -56,8 +64,8 @@ RestSession::RestSession(Loop loop, std::shared_ptr<RoundTripper> transport, Cli
     options_.user_agent = options_.field_manager + " kubeloop/" KUBELOOP_VERSION;
   }
   if (options_.qps != 0) pace_.emplace(options_.qps, options_.burst);
-  for (auto link = options_.middleware.rbegin(); link != options_.middleware.rend(); ++link) {
-    transport_ = (*link)(std::move(transport_));
+  for (const Middleware& link : std::views::reverse(options_.middleware)) {
+    transport_ = link(std::move(transport_));
   }
   if (!transport_) throw InvalidArgument("a client's transport, or a middleware's result, is null");
 }
@@ -108,9 +116,7 @@ Task<> RestSession::attempt_until_done(const RestRequest& request, Call call,
       const RestResponse failure = co_await read_whole_response(response);
       const std::optional<Duration> requested = requested_delay(failure);
       if (!requested || !may_retry(*requested)) {
-        Status status = failure_status(method, failure);
-        if (carries_secret) withhold_secret_data(status);
-        throw ApiError(std::move(status), request.describe());
+        throw refusal_of(request, method, failure, carries_secret);
       }
       delay = *requested;
     } catch (const TransportError& error) {

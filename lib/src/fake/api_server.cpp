@@ -61,6 +61,7 @@ class ApiServer::State {
         .after = revision.after.get(),
         .manager = manager};
     observing_ = true;
+    // NOLINTNEXTLINE(modernize-loop-convert): an observer may add another.
     for (std::size_t index = 0, count = observers.size(); index < count; ++index) {
       try {
         observers[index](change);

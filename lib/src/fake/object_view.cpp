@@ -21,7 +21,7 @@ void set_finalizer(JsonObject& section, std::string_view name, bool wanted) {
   JsonArray finalizers = lookup::items(or_null(section.if_contains("finalizers")));
   const auto named = [&](const Json& entry) { return lookup::text(entry) == name; };
   if (!wanted) {
-    finalizers.erase(std::remove_if(finalizers.begin(), finalizers.end(), named), finalizers.end());
+    finalizers.erase(std::ranges::remove_if(finalizers, named).begin(), finalizers.end());
   } else if (std::ranges::none_of(finalizers, named)) {
     finalizers.emplace_back(name);
   }

@@ -136,7 +136,7 @@ Outcome WriteHandler::run() {
 }
 
 std::string WriteHandler::judge_fields(const std::vector<std::string>& unknown,
-                                       std::vector<std::string> repeats) {
+                                       std::vector<std::string> repeats) const {
   std::vector<std::string> remarks = std::move(repeats);
   for (const std::string& path : unknown) {
     remarks.push_back("unknown field " + Refusal::quoted(path));

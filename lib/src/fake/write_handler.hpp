@@ -44,7 +44,7 @@ class WriteHandler {
   Json patched(const Kind& kind, const Json& live);
   /// Why a strict request fails, or else "" and perhaps warnings.
   std::string judge_fields(const std::vector<std::string>& unknown,
-                           std::vector<std::string> repeats);
+                           std::vector<std::string> repeats) const;
   void check_uid(const Json& live, const Json& object) const;
   Outcome store_new(Json object);
   Outcome store_update(const Json& live, Json object);

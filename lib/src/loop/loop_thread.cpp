@@ -71,6 +71,7 @@ LoopThread::LoopThread() : state_(std::make_unique<State>()) {
   state_->thread = std::thread([state = state_.get()] { state->run(); });
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out, and the thread must end.
 LoopThread::~LoopThread() { state_->stop(); }
 
 const Loop& LoopThread::loop() const { return state_->loop; }

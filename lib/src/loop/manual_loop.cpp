@@ -107,6 +107,7 @@ ManualLoop::ManualLoop(ManualLoopOptions options) : state_(std::make_unique<Stat
   state_->service.make_manual(std::move(clock), options.seed);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): tasks' failures are kept, not thrown.
 ManualLoop::~ManualLoop() { state_->end(*state_->background); }
 
 const Loop& ManualLoop::loop() const { return state_->loop; }

@@ -31,6 +31,7 @@ class SignalWaiter {
 
 }  // namespace detail
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
 Signal::~Signal() {
   for (detail::SignalWaiter* waiter : waiters_) waiter->dismiss().abort();
 }

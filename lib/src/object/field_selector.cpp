@@ -73,7 +73,7 @@ FieldSelector FieldSelector::from_terms(std::vector<Term> terms) {
   }
   std::ranges::sort(
       terms, {}, [](const Term& term) { return std::tie(term.field, term.negated, term.value); });
-  terms.erase(std::unique(terms.begin(), terms.end()), terms.end());
+  terms.erase(std::ranges::unique(terms).begin(), terms.end());
   FieldSelector selector;
   selector.terms_ = std::move(terms);
   return selector;

@@ -123,7 +123,7 @@ class JsonPatchApplier {
   /// `value`, once it is known to stay within the limits at `path`.
   const Json& checked(const JsonPointer& path, const Json& value) {
     charge(path, value, path.steps.size());
-    return value;
+    return value;  // NOLINT(bugprone-return-const-ref-from-parameter): it is part of the patch.
   }
 
   void charge(const JsonPointer& path, const Json& value, std::size_t depth) {

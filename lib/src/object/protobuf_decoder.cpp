@@ -198,7 +198,7 @@ std::string_view find_protobuf_field(std::string_view message, std::uint32_t num
 
 Envelope open_envelope(std::string_view bytes) {
   if (!bytes.starts_with(protobuf_magic)) {
-    throw DecodeError("the input is not Kubernetes protobuf: it does not begin with \"k8s\\0\"");
+    throw DecodeError(R"(the input is not Kubernetes protobuf: it does not begin with "k8s\0")");
   }
   bytes.remove_prefix(protobuf_magic.size());
   const std::string_view type = find_protobuf_field(bytes, 1);

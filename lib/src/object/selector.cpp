@@ -212,11 +212,11 @@ Selector Selector::from_terms(std::vector<Term> terms) {
   for (auto& term : terms) {
     check_label_term(term);
     std::ranges::sort(term.values);
-    term.values.erase(std::unique(term.values.begin(), term.values.end()), term.values.end());
+    term.values.erase(std::ranges::unique(term.values).begin(), term.values.end());
   }
   std::ranges::sort(terms, {},
                     [](const Term& term) { return std::tie(term.key, term.op, term.values); });
-  terms.erase(std::unique(terms.begin(), terms.end()), terms.end());
+  terms.erase(std::ranges::unique(terms).begin(), terms.end());
   Selector selector;
   selector.terms_ = std::move(terms);
   return selector;

@@ -244,6 +244,7 @@ Task<> Controller::wait_for_own_writes(const SourceSpec& source, const ObjectKey
   if (!declaration().reads_own_writes) co_return;
   WriteLedger& ledger = *parts_.ledger;
   std::vector<std::pair<const InformerCore*, WriteLedger::Ticket>> tickets;
+  tickets.reserve(source.caches.size());
   for (const SourceSpec::Cache& cache : source.caches) {
     tickets.emplace_back(cache.informer.get(), ledger.last_ticket(*cache.informer, key));
   }

@@ -115,15 +115,13 @@ class WriteTracker final : public RoundTripper {
   }
 
   void enter_reply(const WriteTarget& target, Encoding encoding, std::string_view body) {
-    if (!target.is_delete) {
-      enter(target, {encoding, encoding == Encoding::json ? body : open_envelope(body).raw});
-    } else if (const std::optional<Status> status = status_in(body)) {
+    if (const auto status = target.is_delete ? status_in(body) : std::nullopt) {
       if (target.key.name.empty()) return;
       enter_for_each_cache(target, target.key, [&](const ViewSpec& /*view*/) {
         return Expectation{.sign = Expectation::Sign::absence,
                            .uid = status->details ? status->details->uid : ""};
       });
-    } else if (target.key.name.empty()) {
+    } else if (target.is_delete && target.key.name.empty()) {
       DeletedItems items(*this, target);
       make_list_splitter(encoding, items)->feed(body);
     } else {

@@ -86,7 +86,7 @@ bool EventCorrelator::must_combine(const std::string& reason_key, const Occurren
   if (occurrence.at - last > similar_events_window) hashes.clear();
   last = occurrence.at;
   const std::size_t hash = std::hash<std::string>{}(occurrence.message);
-  if (std::find(hashes.begin(), hashes.end(), hash) != hashes.end()) return false;
+  if (std::ranges::find(hashes, hash) != hashes.end()) return false;
   if (hashes.size() == most_separate_messages) return true;
   hashes.push_back(hash);
   return false;

@@ -115,9 +115,8 @@ std::optional<PlannedFault> Gateway::fault_for(const RequestInfo& info, bool for
   } else if (plan_ != nullptr && for_event) {
     fault = plan_->at("event " + path, event_faults);
   } else if (plan_ != nullptr) {
-    const std::size_t impossible = !RecordedRequest{info}.is_write() ? 3
-                                   : info.verb == "create"           ? 1
-                                                                     : 0;
+    std::size_t impossible = RecordedRequest{info}.is_write() ? 0 : 3;
+    if (info.verb == "create") impossible = 1;
     fault = plan_->at(info.verb + ' ' + path, std::span(request_faults).subspan(impossible));
   }
   if (fault && timeline_.is_on()) {

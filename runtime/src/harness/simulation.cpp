@@ -119,9 +119,8 @@ void Simulation::on_change(const StoredChange& change) {
   if (timeline_.is_on() && kind != "Event" && kind != "CustomResourceDefinition") {
     const std::vector<std::string> fields = fields_changed_by(change);
     const std::span shown = std::span(fields).first(std::min<std::size_t>(fields.size(), 4));
-    const char* verb = change.before == nullptr  ? "creates"
-                       : change.after == nullptr ? "deletes"
-                                                 : "changes";
+    const char* verb = change.before == nullptr ? "creates" : "changes";
+    if (change.after == nullptr) verb = "deletes";
     timeline_.add(change.manager, fmt::format("{} {} {}{}{}", verb, kind, change.key.to_string(),
                                               fields.empty() ? "" : ": ", fmt::join(shown, ", ")));
   }

@@ -3,10 +3,10 @@
 namespace kubeloop::fake::harness {
 namespace {
 
-Json value_at(const Json& object, std::string_view pointer, Json otherwise) {
+Json value_at(const Json& object, std::string_view pointer, const Json& otherwise) {
   boost::system::error_code error;
   const Json* found = object.find_pointer(pointer, error);
-  return found == nullptr ? std::move(otherwise) : *found;
+  return found == nullptr ? otherwise : *found;
 }
 
 Json workload_condition(std::string_view type, bool holds, std::string_view reason, Time now) {

@@ -71,7 +71,7 @@ class ManagerRun final : public ControllerHost {
   Task<> work_once_elected();
   Task<> take_over();
   Task<> work(TaskGroup& group);
-  Task<> run_controller(Placed placed);
+  static Task<> run_controller(Placed placed);
   Task<> run_task(const TaskPlan& plan);
 
   ManagerCore& core_;

@@ -244,7 +244,8 @@ TEST_CASE("a stored task outlives its arguments and its client", "[client]") {
   rig.server->reply(201, R"({"metadata":{"name":"a"}})");
   Task<ConfigMap> task =
       Client(rig.manual.loop(), rig.server).resource<ConfigMap>().create(map_named("a"));
-  CHECK(rig.manual.run(std::move(task)).metadata.name == "a");
+  const ConfigMap created = rig.manual.run(std::move(task));
+  CHECK(created.metadata.name == "a");
   CHECK(from_protobuf<ConfigMap>(rig.last().body) == map_named("a"));
 }
 

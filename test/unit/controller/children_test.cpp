@@ -267,7 +267,8 @@ TEST_CASE("a read waits for every kind of write through the client", "[controlle
          const WallTime start = context.now();
          co_await act(context.client().resource<ConfigMap>("default"));
          const auto map = co_await context.find<ConfigMap>("m");
-         seen = !map ? "absent" : map->metadata.deletion_timestamp ? "deleting" : map->data.at("k");
+         seen = map ? map->data.at("k") : "absent";
+         if (map && map->metadata.deletion_timestamp) seen = "deleting";
          seen += " after " + std::to_string((context.now() - start) / 1s);
          co_return Result::done();
        }});

@@ -181,10 +181,11 @@ TEST_CASE("a watch can be added at run time, once", "[controller]") {
 
 TEST_CASE("a second cluster is watched and written through its own client", "[controller]") {
   fake::Cluster cluster;
-  const auto remote = std::make_shared<fake::ApiServer>(cluster.loop());
+  auto remote = std::make_shared<fake::ApiServer>(cluster.loop());
   const auto remote_maps = Client(cluster.loop(), remote).resource<ConfigMap>("default");
   cluster.configure([remote](Manager& manager) {
-    manager.add_cluster("edge", [remote](const Loop&) { return remote; });
+    manager.add_cluster("edge",
+                        [remote](const Loop&) { return std::shared_ptr<RoundTripper>(remote); });
   });
   add_script(
       cluster,

@@ -99,7 +99,7 @@ TEST_CASE("YAML is read however it was saved", "[object][yaml]") {
        {"\xEF\xBB\xBF" + clean, utf16, "%YAML 1.1\n---\n" + clean,
         std::string{"a: |\r\n  x\r\n  y\r\nb: [1]"}, std::string{"a: |\r  x\r  y\rb: [1]\r"},
         std::string{"{\n\t\"a\":\"x\\ny\\n\",\n\t\"b\":[1]\n}"},
-        std::string{"{a: \"x\\ny\\n\", b: [1,],} # flow"}}) {
+        std::string{R"({a: "x\ny\n", b: [1,],} # flow)"}}) {
     CAPTURE(text);
     CHECK(as_json(text) == R"({"a":"x\ny\n","b":[1]})");
   }

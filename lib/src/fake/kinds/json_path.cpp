@@ -61,6 +61,7 @@ const Json& first_in_brackets(const Json& value, std::string_view inside, std::s
 }  // namespace
 
 const Json& first_at_path(const Json& root, std::string_view path) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): any result is part of `root`.
   if (path.empty() || root.is_null()) return root;
   if (!path.starts_with('[')) {
     const std::string key = take_path_key(path);

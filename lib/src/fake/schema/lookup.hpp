@@ -8,6 +8,7 @@
 
 namespace kubeloop::fake::detail::lookup {
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): any result is part of `json`.
 inline const Json& at(const Json& json) { return json; }
 
 /// The value at a path of keys.

@@ -118,8 +118,9 @@ void patch_object(const Schema& schema, JsonObject& target, const JsonObject& pa
 
 void remove_patched_items(const PatchRule& rule, JsonArray& list, const JsonArray& unwanted) {
   const ItemPositions positions(rule, unwanted);
-  list.erase(std::remove_if(list.begin(), list.end(),
-                            [&](const Json& item) { return positions(item) != positions.absent; }),
+  list.erase(std::ranges::remove_if(
+                 list, [&](const Json& item) { return positions(item) != ItemPositions::absent; })
+                 .begin(),
              list.end());
 }
 

@@ -167,7 +167,7 @@ std::vector<ObjectKey> keys_named_by(const Function& function, const CacheEntry&
   return keys;
 }
 
-inline const std::string& index_value(const std::string& text) { return text; }
+inline std::string index_value(std::string text) { return text; }
 inline std::string index_value(const ObjectKey& key) { return key.to_string(); }
 
 }  // namespace kubeloop::detail
