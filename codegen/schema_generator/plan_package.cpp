@@ -189,7 +189,7 @@ class PackagePlanner {
     auto values = schema.texts("enum");
     if (!values.empty() && with_constants_.insert(&schema.node()).second) {
       std::ranges::sort(values);
-      values.erase(std::unique(values.begin(), values.end()), values.end());
+      values.erase(std::ranges::unique(values).begin(), values.end());
       package_.constants.push_back({.name = types_.claim(name), .values = std::move(values)});
     }
     return {"std::string", Absence::text, format == "byte"};

@@ -12,9 +12,8 @@ std::optional<HotLoop> HotLoopDetector::updated(
   }
   History& history = keys_[key];
   if (history.reconciles == 0 || now - history.since >= period) history = {.since = now};
-  if (history.reconciles >= last_examined || ++history.reconciles < first_examined) {
-    return std::nullopt;
-  }
+  if (history.reconciles >= last_examined) return std::nullopt;
+  if (++history.reconciles < first_examined) return std::nullopt;
 
   bool progress = false;
   for (const FieldChange& change : changes()) {
