@@ -6,5 +6,7 @@ endforeach
 
 subdir('support')
 
-unit_tests = executable('unit-tests', unit_sources, dependencies: unit_dependencies)
-test('unit', unit_tests, timeout: 600)
+unit_tests = executable('unit-tests', unit_sources, dependencies: unit_dependencies,
+  cpp_args: get_option('b_sanitize') == 'none' ? [] : '-DKUBELOOP_SANITIZED',
+)
+test('unit', unit_tests, timeout: 1800, priority: 1)

@@ -124,6 +124,13 @@ void edge_triggered(Cluster& cluster, bool fixed) {
   cluster.expect("both steps were taken", cluster.find<ConfigMap>("second") != nullptr);
 }
 
+// Sanitizers make a run several times slower, and look for faults that a few runs show as well.
+#if defined(KUBELOOP_SANITIZED)
+constexpr int twin_seeds = 100;
+#else
+constexpr int twin_seeds = 1000;
+#endif
+
 using Scenario = void (*)(Cluster&, bool);
 
 fake::ExploreFailure failure_of(Scenario scenario, const fake::ExploreOptions& options = {}) {
@@ -152,10 +159,10 @@ TEST_CASE("a planted bug passes a plain test and is caught by explore; its twin 
   CHECK_THAT(failure.what(), mentions(broken) && mentions("FAULT"));
   CHECK(failure.faults().size() <= 2);
 
-  const auto summary =
-      fake::explore([twin = scenario](Cluster& cluster) { twin(cluster, true); }, {.seeds = 1000});
-  CHECK(summary.runs == 1000);
-  CHECK(summary.faults > 200);
+  const auto summary = fake::explore([twin = scenario](Cluster& cluster) { twin(cluster, true); },
+                                     {.seeds = twin_seeds});
+  CHECK(summary.runs == twin_seeds);
+  CHECK(summary.faults > twin_seeds / 5);
 }
 
 TEST_CASE("a failure is shrunk to the faults that matter", "[explore]") {
