@@ -83,11 +83,11 @@ class FakeServer {
     return result.out;
   }
 
-  std::string field(const std::string& object, const std::string& path) {
+  std::string field(const std::string& object, const std::string& path) const {
     return kubectl({"get", object, "--show-managed-fields", "-o", "jsonpath={" + path + "}"});
   }
 
-  void define_widgets() {
+  void define_widgets() const {
     kubectl({"apply", "-f", "-"}, widget_definition);
     kubectl({"wait", "--for=condition=Established", "crd/widgets.example.com"});
   }

@@ -93,9 +93,7 @@ TEST_CASE("an operator shows what it did and why, and never a value", "[observe]
   const test::ProcessResult end = test.process.wait();
   CHECK(end.exit_code == 0);
   // The second is the start of both values in base64.
-  for (const char* value : {"hunter", "aHVudGVy"}) {
-    CHECK_THAT(end.err + debug + scrape, !mentions(value));
-  }
+  CHECK_THAT(end.err + debug + scrape, !mentions("hunter") && !mentions("aHVudGVy"));
   std::istringstream lines(end.err);
   for (std::string line; std::getline(lines, line);) {
     CHECK(parse_json(line).at("ts").as_string().ends_with('Z'));
