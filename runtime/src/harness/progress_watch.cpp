@@ -11,6 +11,7 @@ namespace {
 
 /// With the default backoff these take two virtual hours.
 constexpr int most_failures_in_a_row = 25;
+constexpr int churn_threshold = 10;
 constexpr std::size_t most_listed = 6;
 
 }  // namespace
@@ -29,6 +30,7 @@ void ProgressWatch::reset() {
   runs_.clear();
   writes_.clear();
   suspicious_ = false;
+  churning_ = false;
   verdict_.reset();
 }
 
@@ -39,6 +41,7 @@ void ProgressWatch::saw(const kubeloop::detail::ReconcileReport& report) {
       !report.triggers.empty() && report.triggers[0].cause == Trigger::Cause::timer;
   if (!by_timer || report.delay == Duration::zero()) ++runs.count;
   runs.failures_in_a_row = report.failed() ? runs.failures_in_a_row + 1 : 0;
+  churning_ = churning_ || runs.count > std::min(churn_threshold, reconcile_limit_ / 2);
   suspicious_ = suspicious_ || runs.count > reconcile_limit_ / 2;
 
   const auto subject = [&] { return report.controller + ' ' + report.key.to_string(); };

@@ -22,6 +22,8 @@ class ProgressWatch {
   void saw(const StoredChange& change);
   /// Set once a key has passed a limit.
   [[nodiscard]] const std::optional<std::string>& verdict() const { return verdict_; }
+  /// Some key has run more often than one piece of work takes.
+  [[nodiscard]] bool is_churning() const { return churning_; }
   /// Failures in a row count only where the test waits for them to end.
   void limit_failures(bool limited) { limits_failures_ = limited; }
 
@@ -43,6 +45,7 @@ class ProgressWatch {
   std::map<std::pair<std::string, ObjectKey>, Runs> runs_;
   /// Comparing objects is costly, so begins only when some key is half-way to the limit.
   bool suspicious_ = false;
+  bool churning_ = false;
   std::map<std::string, Writes> writes_;
   std::optional<std::string> verdict_;
 };

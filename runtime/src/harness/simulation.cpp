@@ -11,6 +11,7 @@
 namespace kubeloop::fake::harness {
 namespace {
 
+constexpr Duration churn_pause = std::chrono::seconds(5);
 constexpr Duration longest_settling = std::chrono::days(7);
 /// Far more than any test needs at one moment; a loop inside one reconcile gets here in seconds.
 constexpr int most_steps_at_once = 2'000'000;
@@ -89,6 +90,14 @@ void Simulation::stop_operator() {
 }
 
 Task<> Simulation::admit() {
+  if (progress_.is_churning()) {
+    // Work takes no virtual time, so a key that spins only because a cache is behind would keep
+    // that cache from ever catching up. The first sleep ends once all that is ready has run.
+    co_await sleep_for(Duration::zero());
+    if (gateway_->is_delaying() || !manager_->detail_core().current->caches().are_current()) {
+      co_await sleep_for(churn_pause);
+    }
+  }
   while (admissions_ == 0 || gateway_->downtime()) co_await admitted_.wait();
   if (admissions_) --*admissions_;
 }

@@ -139,6 +139,23 @@ TEST_CASE("a reconciler that never settles fails with the writes and the fields 
                         mentions("writes to Widget default/a by blue and red: status.note"));
 }
 
+TEST_CASE("churn that ends with a cache's lag is no failure to settle", "[harness]") {
+  fake::Cluster cluster;
+  add_script(cluster, {.setup = [](WidgetSetup& setup) { setup.owns<ConfigMap>(); },
+                       .reconcile = [](const Widget&, WidgetContext& context) -> Task<Result> {
+                         co_await context.apply_owned(ConfigMap{.metadata = {.name = "m"}});
+                         co_return Result::done();
+                       }});
+  cluster.create(widget("a"));
+  cluster.settle();
+  // Until it hears that the owner is gone, it makes a child that the collector removes at once.
+  cluster.fail({.resource = "widgets"}, fake::Fault::lag);
+  cluster.remove<Widget>("a");
+  cluster.settle();
+  CHECK(cluster.writes().size() > 10);
+  CHECK(cluster.list<ConfigMap>().empty());
+}
+
 TEST_CASE("a reconciler that always fails, or hangs, fails the test", "[harness]") {
   const auto [color, message] = GENERATE(table<const char*, const char*>(
       {{"failing", "25 times in a row: out of paint"}, {"hanging", "still waiting"}}));
