@@ -152,7 +152,7 @@ TEST_CASE("churn that ends with a cache's lag is no failure to settle", "[harnes
   cluster.fail({.resource = "widgets"}, fake::Fault::lag);
   cluster.remove<Widget>("a");
   cluster.settle();
-  CHECK(cluster.writes().size() > 10);
+  CHECK(cluster.reconciles().size() > 10);
   CHECK(cluster.list<ConfigMap>().empty());
 }
 
