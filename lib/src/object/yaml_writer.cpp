@@ -38,8 +38,9 @@ bool has_other_yaml_type(std::string_view text) {
   };
   const bool date = digits.find('-') == 4 && only("0123456789-+:.TtZz ");
   const bool base_60 = digits.find(':') != std::string_view::npos && only("0123456789_:.");
-  const bool any_size =
-      only("0123456789_eE+-") || digits.starts_with("0x") || digits.starts_with("0b");
+  const bool any_size = only("0123456789_eE+-") ||
+                        (digits.starts_with("0x") && only("x0123456789abcdefABCDEF_")) ||
+                        (digits.starts_with("0b") && only("b01_"));
   return date || base_60 || any_size;
 }
 

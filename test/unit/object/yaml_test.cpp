@@ -202,5 +202,10 @@ TEST_CASE("whatever is written as YAML reads back the same", "[object][yaml]") {
   }
 }
 
+TEST_CASE("a UID that merely begins like a binary number is written bare", "[object]") {
+  CHECK(write_yaml(Json("0bb537da-e4ac")) == "0bb537da-e4ac\n");
+  CHECK(write_yaml(Json("0b101")) == "\"0b101\"\n");
+}
+
 }  // namespace
 }  // namespace kubeloop::yaml_test
