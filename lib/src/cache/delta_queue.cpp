@@ -35,16 +35,20 @@ DeltaQueue::DeltaQueue(std::shared_ptr<const EntryStore> known, std::size_t capa
   if (capacity == 0) throw InvalidArgument("a DeltaFifo needs a capacity of at least 1");
 }
 
-void DeltaQueue::push(DeltaType type, EntryRef entry) {
-  RawDeltas batch{.resource_version = std::string(entry->resource_version())};
-  batch.deltas.push_back({.type = type, .entry = std::move(entry)});
+void DeltaQueue::push(RawDelta delta) {
+  RawDeltas batch{.resource_version = std::string(delta.entry->resource_version())};
+  batch.deltas.push_back(std::move(delta));
   append({.batch = std::move(batch)});
 }
 
 void DeltaQueue::replace(std::vector<EntryRef> entries, std::string resource_version) {
   std::vector<RawDelta> deltas = deltas_of_type(DeltaType::replaced, std::move(entries));
   std::ranges::sort(deltas, {}, &key_of_delta);
-  append({.batch = {.deltas = std::move(deltas),
+  replace_sorted(std::move(deltas), std::move(resource_version));
+}
+
+void DeltaQueue::replace_sorted(std::vector<RawDelta> listed, std::string resource_version) {
+  append({.batch = {.deltas = std::move(listed),
                     .resource_version = std::move(resource_version),
                     .complete_list = true}});
 }

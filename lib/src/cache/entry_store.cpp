@@ -1,72 +1,38 @@
 #include <algorithm>
 #include <kubeloop/cache/detail/entry_store.hpp>
 #include <kubeloop/client/api_error.hpp>
-#include <map>
 #include <mutex>
 #include <set>
 #include <shared_mutex>
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include "base/quote.hpp"
 #include "cache/log_budget.hpp"
+#include "cache/store_index.hpp"
+#include "cache/text_list.hpp"
 
 namespace kubeloop::detail {
 namespace {
 
-/// Where one index files one entry. Empty if it could not be indexed.
-using IndexValues = std::optional<std::vector<std::string>>;
-
-struct StoreSlot {
-  EntryRef entry{};
-  /// For each index. They are kept so that a removal needs neither decoding nor user code.
-  std::vector<IndexValues> filed{};
-};
-
-struct StoreSlotOrder {
+struct SlotHash {
   using is_transparent = void;
-
-  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): used within one comparison.
-  static const ObjectKey& key(const ObjectKey& wanted) { return wanted; }
-  static const ObjectKey& key(const StoreSlot& slot) { return slot.entry->key(); }
-  static const ObjectKey& key(const StoreSlot* slot) { return key(*slot); }
-  static const ObjectKey& key(const std::unique_ptr<StoreSlot>& slot) { return key(*slot); }
-
-  bool operator()(const auto& left, const auto& right) const { return key(left) < key(right); }
+  std::size_t operator()(const auto& slot) const { return std::hash<ObjectKey>()(slot_key(slot)); }
 };
 
-using StoreSlotSet = std::set<const StoreSlot*, StoreSlotOrder>;
-
-struct StoreIndex {
-  std::string name{};
-  RawIndexFunction function{};
-  std::map<std::string, StoreSlotSet, std::less<>> by_value{};
-  StoreSlotSet unindexed{};
-
-  void file(const StoreSlot& slot, const IndexValues& values) {
-    if (!values) {
-      unindexed.insert(&slot);
-      return;
-    }
-    for (const std::string& value : *values) by_value[value].insert(&slot);
-  }
-
-  void unfile(const StoreSlot& slot, const IndexValues& values) {
-    if (!values) {
-      unindexed.erase(&slot);
-      return;
-    }
-    for (const std::string& value : *values) {
-      // A function may give one value twice.
-      const auto found = by_value.find(value);
-      if (found == by_value.end()) continue;
-      found->second.erase(&slot);
-      if (found->second.empty()) by_value.erase(found);
-    }
+struct SameSlot {
+  using is_transparent = void;
+  bool operator()(const auto& left, const auto& right) const {
+    return slot_key(left) == slot_key(right);
   }
 };
 
-bool is_same_object_state(const CacheEntry& left, const CacheEntry& right) {
-  return !left.resource_version().empty() && left.resource_version() == right.resource_version() &&
-         left.uid() == right.uid();
+const EntryRef& entry_in_slot(const StoreSlot& slot) { return slot.entry; }
+const EntryRef& entry_in_slot(const StoreSlot* slot) { return slot->entry; }
+
+void add_to_snapshot(RawSnapshot& snapshot, const EntryRef& entry) {
+  entry->is_readable() ? snapshot.entries.push_back(entry)
+                       : snapshot.skipped.push_back(entry->key());
 }
 
 }  // namespace
@@ -76,8 +42,8 @@ struct EntryStore::State {
   State(ApiResource stored, Logger logger) : resource(std::move(stored)), log(std::move(logger)) {}
 
   [[nodiscard]] EntryRef find(const ObjectKey& key) const {
-    const auto found = slots.find(key);
-    return found == slots.end() ? nullptr : (*found)->entry;
+    const auto found = by_key.find(key);
+    return found == by_key.end() ? nullptr : (*found)->entry;
   }
 
   [[nodiscard]] const StoreIndex& index_named(std::string_view name) const {
@@ -97,7 +63,7 @@ struct EntryStore::State {
     const bool everywhere = filter.namespace_.empty() || resource.scope == Scope::cluster;
     auto next = everywhere ? among.begin() : among.lower_bound(ObjectKey{filter.namespace_, ""});
     for (; next != among.end(); ++next) {
-      const EntryRef& entry = (*next)->entry;
+      const EntryRef& entry = entry_in_slot(*next);
       if (!everywhere && entry->key().namespace_ != filter.namespace_) break;
       if (filter.labels.matches([&](const std::string& key) { return entry->label(key); })) {
         visit(entry);
@@ -105,9 +71,9 @@ struct EntryStore::State {
     }
   }
 
-  IndexValues values_of(const StoreIndex& index, const CacheEntry& entry) {
+  std::string filing_in(const StoreIndex& index, const CacheEntry& entry) {
     try {
-      return index.function(entry);
+      return index.filing_of(entry);
     } catch (const std::exception& error) {
       // An object that cannot be decoded was logged when it arrived.
       if (entry.is_readable() && index_failures.spend()) {
@@ -117,39 +83,65 @@ struct EntryStore::State {
                                                {"error", error.what()},
                                                {"failures", index_failures.count()}});
       }
-      return std::nullopt;
+      return {};
     }
   }
 
-  /// Null if the delta needs no new slot.
-  std::unique_ptr<StoreSlot> prepare(const RawDelta& delta) {
-    if (delta.type == DeltaType::deleted || delta.type == DeltaType::sync) return nullptr;
-    if (delta.type == DeltaType::replaced) {
-      const EntryRef stored = find(delta.entry->key());
-      if (stored && is_same_object_state(*stored, *delta.entry)) return nullptr;
-    }
-    auto slot = std::make_unique<StoreSlot>(StoreSlot{.entry = delta.entry});
-    for (const StoreIndex& index : indexes) slot->filed.push_back(values_of(index, *delta.entry));
-    return slot;
+  /// Adds the indexes that a filing lacks.
+  std::string completed(std::string filing, const CacheEntry& entry) {
+    std::size_t known = 0;
+    for (std::string_view rest = filing; !rest.empty(); take_text(rest)) ++known;
+    for (; known < indexes.size(); ++known) append_text(filing, filing_in(indexes[known], entry));
+    return filing;
+  }
+
+  [[nodiscard]] bool needs_storing(const RawDelta& delta) const {
+    if (delta.type == DeltaType::deleted || delta.type == DeltaType::sync) return false;
+    if (delta.type != DeltaType::replaced) return true;
+    const EntryRef stored = find(delta.entry->key());
+    return !stored || !is_state(*stored, delta.entry->uid(), delta.entry->resource_version());
+  }
+
+  void file(const StoreSlot& slot) {
+    std::string_view filing = slot.filing;
+    for (StoreIndex& index : indexes) index.file(slot, take_text(filing));
+  }
+
+  void unfile(const StoreSlot& slot) {
+    std::string_view filing = slot.filing;
+    for (StoreIndex& index : indexes) index.unfile(slot, take_text(filing));
   }
 
   /// Gives the entry that was there, or null.
   EntryRef erase(const ObjectKey& key) {
     const auto found = slots.find(key);
     if (found == slots.end()) return nullptr;
-    const StoreSlot& slot = **found;
-    for (std::size_t i = 0; i < indexes.size(); ++i) indexes[i].unfile(slot, slot.filed[i]);
-    EntryRef entry = slot.entry;
-    slots.erase(found);
-    return entry;
+    unfile(*found);
+    by_key.erase(&*found);
+    return slots.extract(found).value().entry;
   }
 
-  void put(std::unique_ptr<StoreSlot> slot, bool initial, std::vector<RawChange>& changes) {
-    const EntryRef after = slot->entry;
-    EntryRef before = erase(after->key());
-    for (std::size_t i = 0; i < indexes.size(); ++i) indexes[i].file(*slot, slot->filed[i]);
-    slots.insert(std::move(slot));
+  /// Gives the entry that was there, or null.
+  EntryRef store(const EntryRef& entry, std::string filing) {
+    const auto found = by_key.find(entry->key());
+    if (found == by_key.end()) {
+      const StoreSlot& slot = *slots.insert(slots.end(), {entry, std::move(filing)});
+      by_key.insert(&slot);
+      file(slot);
+      return nullptr;
+    }
+    const StoreSlot& slot = **found;
+    if (filing != slot.filing) {
+      unfile(slot);
+      slot.filing = std::move(filing);
+      file(slot);
+    }
+    return std::exchange(slot.entry, entry);
+  }
 
+  void put(const EntryRef& after, std::string filing, bool initial,
+           std::vector<RawChange>& changes) {
+    EntryRef before = store(after, std::move(filing));
     if (before && before->uid() == after->uid()) {
       changes.push_back({.type = ChangeType::updated, .before = std::move(before), .after = after});
       return;
@@ -182,7 +174,8 @@ struct EntryStore::State {
   std::mutex writing;
   /// Held alone only while members change.
   std::shared_mutex reading;
-  std::set<std::unique_ptr<StoreSlot>, StoreSlotOrder> slots;
+  std::set<StoreSlot, SlotOrder> slots;
+  boost::unordered_flat_set<const StoreSlot*, SlotHash, SameSlot> by_key;
   std::vector<StoreIndex> indexes;
   std::string resource_version;
   bool listed = false;
@@ -202,16 +195,21 @@ void EntryStore::add_index(std::string name, RawIndexFunction function) {
                           quote(name));
   }
   StoreIndex index{.name = std::move(name), .function = std::move(function)};
-  std::vector<IndexValues> values;
-  values.reserve(state_->slots.size());
-  for (const auto& slot : state_->slots) {
-    index.file(*slot, values.emplace_back(state_->values_of(index, *slot->entry)));
+  std::vector<std::string> filings;
+  filings.reserve(state_->slots.size());
+  for (const StoreSlot& slot : state_->slots) {
+    index.file(slot, filings.emplace_back(state_->filing_in(index, *slot.entry)));
   }
 
   const std::scoped_lock readers(state_->reading);
-  auto next = values.begin();
-  for (const auto& slot : state_->slots) slot->filed.push_back(std::move(*next++));
+  auto next = filings.begin();
+  for (const StoreSlot& slot : state_->slots) append_text(slot.filing, *next++);
   state_->indexes.push_back(std::move(index));
+}
+
+std::string EntryStore::filing_of(const CacheEntry& entry) {
+  const std::scoped_lock writer(state_->writing);
+  return state_->completed({}, entry);
 }
 
 bool EntryStore::has_index(std::string_view name) const {
@@ -221,16 +219,22 @@ bool EntryStore::has_index(std::string_view name) const {
 
 std::vector<RawChange> EntryStore::apply(const RawDeltas& batch) {
   const std::scoped_lock writer(state_->writing);
-  std::vector<std::unique_ptr<StoreSlot>> prepared;
-  prepared.reserve(batch.deltas.size());
-  for (const RawDelta& delta : batch.deltas) prepared.push_back(state_->prepare(delta));
+  // Index functions are users' code, so they run before readers are shut out.
+  std::vector<std::pair<const RawDelta*, std::string>> to_store;
+  for (const RawDelta& delta : batch.deltas) {
+    if (!state_->needs_storing(delta)) continue;
+    to_store.emplace_back(&delta, state_->completed(delta.filing, *delta.entry));
+  }
 
   std::vector<RawChange> changes;
+  changes.reserve(to_store.size());
   const std::scoped_lock readers(state_->reading);
   const bool initial = batch.complete_list && !std::exchange(state_->listed, true);
-  for (std::size_t i = 0; i < prepared.size(); ++i) {
-    const RawDelta& delta = batch.deltas[i];
-    if (prepared[i]) state_->put(std::move(prepared[i]), initial, changes);
+  auto next = to_store.begin();
+  for (const RawDelta& delta : batch.deltas) {
+    if (next != to_store.end() && next->first == &delta) {
+      state_->put(delta.entry, std::move(next++->second), initial, changes);
+    }
     if (delta.type == DeltaType::deleted) state_->remove(delta, changes);
     if (delta.type == DeltaType::sync) state_->repeat(delta.entry->key(), changes);
   }
@@ -256,10 +260,8 @@ EntryRef EntryStore::get(const ObjectKey& key) const {
 RawSnapshot EntryStore::list(const CacheFilter& filter) const {
   RawSnapshot snapshot;
   const std::shared_lock lock(state_->reading);
-  state_->select(state_->slots, filter, [&](const EntryRef& entry) {
-    entry->is_readable() ? snapshot.entries.push_back(entry)
-                         : snapshot.skipped.push_back(entry->key());
-  });
+  state_->select(state_->slots, filter,
+                 [&](const EntryRef& entry) { add_to_snapshot(snapshot, entry); });
   return snapshot;
 }
 
@@ -269,10 +271,8 @@ RawSnapshot EntryStore::by_index(std::string_view index, std::string_view value,
   const std::shared_lock lock(state_->reading);
   const StoreIndex& named = state_->index_named(index);
   if (const auto found = named.by_value.find(value); found != named.by_value.end()) {
-    state_->select(found->second, filter, [&](const EntryRef& entry) {
-      entry->is_readable() ? snapshot.entries.push_back(entry)
-                           : snapshot.skipped.push_back(entry->key());
-    });
+    state_->select(found->second, filter,
+                   [&](const EntryRef& entry) { add_to_snapshot(snapshot, entry); });
   }
   state_->select(named.unindexed, filter,
                  [&](const EntryRef& entry) { snapshot.skipped.push_back(entry->key()); });
@@ -291,7 +291,7 @@ std::vector<EntryRef> EntryStore::entries() const {
   std::vector<EntryRef> all;
   const std::shared_lock lock(state_->reading);
   all.reserve(state_->slots.size());
-  for (const auto& slot : state_->slots) all.push_back(slot->entry);
+  for (const StoreSlot& slot : state_->slots) all.push_back(slot.entry);
   return all;
 }
 

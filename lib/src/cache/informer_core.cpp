@@ -25,9 +25,11 @@ class InformerCore::State {
         queue(std::make_shared<DeltaQueue>(store, informer_queue_capacity)),
         reflector(std::make_shared<ReflectorCore>(
             access, queue,
-            ReflectorOptions{
-                .labels = options.labels, .fields = options.fields, .listing = options.listing},
-            std::move(transform))) {
+            ReflectorOptions{.labels = options.labels,
+                             .fields = options.fields,
+                             .listing = options.listing,
+                             .decoded_budget = options.decoded_budget},
+            std::move(transform), store)) {
     resync_at_least_every(options.resync);
   }
 
@@ -173,5 +175,9 @@ std::optional<WatchFailure> InformerCore::last_error() const {
   return state_->reflector->last_error();
 }
 std::uint64_t InformerCore::decode_failures() const { return state_->reflector->decode_failures(); }
+CacheMemory InformerCore::memory() const { return state_->reflector->memory(); }
+void InformerCore::raise_budget(std::size_t decoded_budget) {
+  state_->reflector->raise_budget(decoded_budget);
+}
 
 }  // namespace kubeloop::detail

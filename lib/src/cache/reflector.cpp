@@ -5,9 +5,12 @@
 #include <mutex>
 
 #include "base/quote.hpp"
+#include "cache/entry_maker.hpp"
+#include "cache/listed_entries.hpp"
 #include "cache/log_budget.hpp"
 #include "cache/view_name.hpp"
 #include "cache/watch_plan.hpp"
+#include "cache/whole_entries.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -57,27 +60,6 @@ ReflectorOutcome outcome_of_failure(const std::exception_ptr& thrown) {
   }
 }
 
-/// The objects of a list or of a watch-list's start, so far.
-class ListedEntries {
- public:
-  void put(EntryRef entry) {
-    const ObjectKey& key = entry->key();
-    entries_.insert_or_assign(entries_.end(), key, std::move(entry));
-  }
-  void erase(const ObjectKey& key) { entries_.erase(key); }
-
-  std::vector<EntryRef> take() {
-    std::vector<EntryRef> sorted;
-    sorted.reserve(entries_.size());
-    for (auto& [key, entry] : entries_) sorted.push_back(std::move(entry));
-    entries_.clear();
-    return sorted;
-  }
-
- private:
-  std::map<ObjectKey, EntryRef> entries_;
-};
-
 DeltaType delta_type_of(WatchEventType type) {
   if (type == WatchEventType::added) return DeltaType::added;
   return type == WatchEventType::deleted ? DeltaType::deleted : DeltaType::updated;
@@ -88,8 +70,9 @@ DeltaType delta_type_of(WatchEventType type) {
 class ReflectorCore::State final : ListSink {
  public:
   State(ResourceAccess access, std::shared_ptr<DeltaQueue> queue, ReflectorOptions options,
-        RawTransform transform)
-      : transform_(std::move(transform)),
+        RawTransform transform, std::shared_ptr<EntryStore> filing_for)
+      : maker(access.table(), access.resource(), options.decoded_budget, std::move(transform),
+              std::move(filing_for)),
         access_(std::move(access)),
         queue_(std::move(queue)),
         options_(std::move(options)),
@@ -116,6 +99,8 @@ class ReflectorCore::State final : ListSink {
     const std::scoped_lock lock(failure_mutex_);
     return failure_;
   }
+
+  EntryMaker maker;
 
  private:
   [[nodiscard]] const Loop& loop() const { return access_.client().loop(); }
@@ -165,12 +150,12 @@ class ReflectorCore::State final : ListSink {
     deliver_list(std::move(listed.metadata.resource_version));
   }
 
-  void add(const WireObject& item) override { listed_.put(entry_from(item)); }
+  void add(const WireObject& item) override { listed_.put(listed_delta(item)); }
   void restart() override { listed_ = {}; }
 
   void deliver_list(std::string version) {
     plan_.listed(version);
-    queue_->replace(listed_.take(), std::move(version));
+    queue_->replace_sorted(listed_.take(), std::move(version));
   }
 
   Task<> read_initial_events_patiently(WireWatch& watch) {
@@ -196,9 +181,9 @@ class ReflectorCore::State final : ListSink {
         patience_ends_ = TimePoint::max();
         co_return;
       }
-      EntryRef entry = entry_from(event->object);
-      event->type == WatchEventType::deleted ? listed_.erase(entry->key())
-                                             : listed_.put(std::move(entry));
+      event->type == WatchEventType::deleted
+          ? listed_.erase(key_of(decode_wire_metadata(event->object)))
+          : add(event->object);
       if (event->type == WatchEventType::added) {
         patience_ends_ = loop().after(options_.listing.watch_list_patience);
       }
@@ -218,37 +203,46 @@ class ReflectorCore::State final : ListSink {
         plan_.saw(version);
         queue_->bookmark(std::move(version));
       } else {
-        EntryRef entry = entry_from(event->object);
-        plan_.saw(entry->resource_version());
-        queue_->push(delta_type_of(event->type), std::move(entry));
+        RawDelta delta = delta_from(delta_type_of(event->type), event->object);
+        plan_.saw(delta.entry->resource_version());
+        queue_->push(std::move(delta));
       }
     }
   }
 
+  /// An object that has not changed keeps its entry, so a relist does not hold all of them twice.
+  RawDelta listed_delta(const WireObject& wire) {
+    if (queue_->known().size() > 0) {
+      const ObjectMeta metadata = decode_wire_metadata(wire);
+      EntryRef known = queue_->known().find(key_of(metadata));
+      if (known && known->is_readable() &&
+          is_state(*known, metadata.uid, metadata.resource_version)) {
+        return {.type = DeltaType::replaced, .entry = std::move(known)};
+      }
+    }
+    return delta_from(DeltaType::replaced, wire);
+  }
+
   /// Throws DecodeError only if there is no telling which object this is.
-  EntryRef entry_from(const WireObject& wire) {
-    EntryRef entry;
+  RawDelta delta_from(DeltaType type, const WireObject& wire) {
+    RawDelta delta{.type = type};
     try {
-      const std::shared_ptr<void> object = access_.table().make();
-      decode_wire(wire, access_.table(), access_.resource(), object.get());
-      entry =
-          std::make_shared<const CacheEntry>(metadata_of(access_.table(), object.get()), object);
-      // After the entry has taken its metadata, so that no transform can damage the cache.
-      if (transform_) transform_(object.get());
+      delta = maker.make(type, wire);
     } catch (const std::exception& error) {
-      entry = std::make_shared<const CacheEntry>(decode_wire_metadata(wire), nullptr, error.what());
+      delta.entry =
+          std::make_shared<const UnreadableEntry>(decode_wire_metadata(wire), error.what());
       ++decode_failures_;
       if (decode_warnings_.spend()) {
         log_.warning("an object does not fit its C++ type, so it cannot be read",
-                     {{"object", entry->key().to_string()},
+                     {{"object", delta.entry->key().to_string()},
                       {"error", error.what()},
                       {"failures", decode_warnings_.count()}});
       }
     }
-    if (entry->key().name.empty()) {
+    if (delta.entry->key().name.empty()) {
       throw DecodeError("cannot cache " + name_ + ": the server sent an object without a name");
     }
-    return entry;
+    return delta;
   }
 
   /// Gives the wait before the next step.
@@ -284,7 +278,6 @@ class ReflectorCore::State final : ListSink {
     failure_.reset();
   }
 
-  RawTransform transform_;
   ResourceAccess access_;
   std::shared_ptr<DeltaQueue> queue_;
   ReflectorOptions options_;
@@ -308,9 +301,10 @@ class ReflectorCore::State final : ListSink {
 };
 
 ReflectorCore::ReflectorCore(ResourceAccess access, std::shared_ptr<DeltaQueue> queue,
-                             ReflectorOptions options, RawTransform transform)
+                             ReflectorOptions options, RawTransform transform,
+                             std::shared_ptr<EntryStore> filing_for)
     : state_(std::make_unique<State>(std::move(access), std::move(queue), std::move(options),
-                                     std::move(transform))) {}
+                                     std::move(transform), std::move(filing_for))) {}
 
 ReflectorCore::~ReflectorCore() = default;
 
@@ -318,5 +312,9 @@ Task<> ReflectorCore::run() { return state_->run(shared_from_this()); }
 bool ReflectorCore::is_watching() const { return state_->is_watching(); }
 std::optional<WatchFailure> ReflectorCore::last_error() const { return state_->last_error(); }
 std::uint64_t ReflectorCore::decode_failures() const { return state_->decode_failures(); }
+CacheMemory ReflectorCore::memory() const { return state_->maker.memory(); }
+void ReflectorCore::raise_budget(std::size_t decoded_budget) {
+  state_->maker.raise_budget(decoded_budget);
+}
 
 }  // namespace kubeloop::detail

@@ -63,6 +63,7 @@ std::shared_ptr<detail::InformerCore> SharedInformers::detail_core(
   for (const auto& core : state_->cores) {
     if (!informer_has_view(*core, access, options)) continue;
     core->resync_at_least_every(options.resync);
+    core->raise_budget(options.decoded_budget);
     return core;
   }
   state_->cores.push_back(std::make_shared<detail::InformerCore>(access, options));

@@ -61,7 +61,7 @@ Task<std::shared_ptr<const void>> read_object(Controller& controller, Sources so
                                               ObjectKey key, bool required) {
   for (const SourceSpec* source : sources) {
     co_await controller.wait_for_own_writes(*source, &key);
-    if (const auto entry = source->find(key)) co_return entry->object();
+    if (const auto entry = source->find(key)) co_return entry->detail_object();
   }
   if (!required) co_return nullptr;
   const ApiResource& resource = sources.front()->view.resource;

@@ -140,7 +140,7 @@ class Application {
     if (source_ == nullptr) co_return co_await access_.find(key_, {});
     co_await controller_.wait_for_own_writes(*source_, &key_);
     const auto entry = source_->find(key_);
-    co_return entry ? entry->object() : nullptr;
+    co_return entry ? entry->detail_object() : nullptr;
   }
 
   void check_claim(const ObjectMeta& child) const {

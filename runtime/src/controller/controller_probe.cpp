@@ -28,8 +28,8 @@ std::vector<FieldChange> changes_behind(const std::vector<Trigger>& triggers) {
     const auto& [table, before, after] = trigger.detail_states;
     try {
       std::ranges::move(field_changes(trigger.kind + ' ' + trigger.key.to_string(),
-                                      encode_json(*table, before->object().get()),
-                                      encode_json(*table, after->object().get())),
+                                      encode_json(*table, before->detail_object().get()),
+                                      encode_json(*table, after->detail_object().get())),
                         std::back_inserter(changes));
     } catch (const DecodeError&) {
       // The cache reports such an object.

@@ -115,7 +115,7 @@ Task<> Reconciliation::load() {
   const auto entry = primary.find(key());
   if (!entry) co_return;
   try {
-    object_ = entry->object();
+    object_ = entry->detail_object();
   } catch (const DecodeError& error) {
     throw TerminalError(error.what());
   }
@@ -183,7 +183,7 @@ Task<> Reconciliation::prune() {
           kept_.contains({view.resource.qualified_plural(), child->key()})) {
         continue;
       }
-      std::shared_ptr<const void> object = child->object();
+      std::shared_ptr<const void> object = child->detail_object();
       // A transform may have dropped the managers.
       if (view.transform) object = co_await controller_.access(view).find(child->key(), {});
       if (!object) continue;

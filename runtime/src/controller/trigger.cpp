@@ -15,7 +15,7 @@ bool detail::generation_differs(const CacheEntry& before, const CacheEntry& afte
 std::vector<std::string> Trigger::changed_fields() const {
   if (cause != Cause::updated) return {};
   const auto content = [this](const CacheEntry& entry) {
-    Json json = detail::encode_json(*detail_states.table, entry.object().get());
+    Json json = detail::encode_json(*detail_states.table, entry.detail_object().get());
     // These move with every write.
     JsonObject& metadata = json.at("metadata").as_object();
     for (const char* name : {"resourceVersion", "managedFields", "generation"})

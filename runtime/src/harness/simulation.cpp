@@ -28,6 +28,8 @@ Simulation::Simulation(ClusterOptions options)
       timeline_(loop()),
       gateway_(std::make_shared<Gateway>(*server_, timeline_)),
       progress_(options_.reconcile_limit) {
+  // Each read then decodes anew, so a reference that outlives its Ref dangles at once.
+  options_.manager.decoded_budget = 0;
   if (options_.manager.client.default_namespace.empty()) {
     options_.manager.client.default_namespace = options_.namespace_;
   }

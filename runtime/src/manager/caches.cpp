@@ -49,7 +49,8 @@ Caches::Cache& Caches::cache_for(const SourceSpec& source, const std::string& na
   const Duration resync = client->second.loop().jitter(options_.resync, 0.1);
   auto informer = std::make_shared<InformerCore>(
       ResourceAccess(client->second, view.resource, *view.table, namespace_name),
-      InformerOptions{.labels = view.labels, .fields = view.fields, .resync = resync},
+      InformerOptions{
+          .labels = view.labels, .fields = view.fields, .resync = resync, .decoded_budget = 0},
       view.transform ? RawTransform([view](void* object) { trim(view, object); }) : nullptr);
   opened_.notify_all();
   return caches_.emplace_back(Cache{view, namespace_name, owner, std::move(informer)});
@@ -58,8 +59,12 @@ Caches::Cache& Caches::cache_for(const SourceSpec& source, const std::string& na
 void Caches::open(SourceSpec& source) {
   std::vector<std::string> namespaces = namespaces_of(source.view, options_.namespaces);
   if (namespaces.empty()) namespaces.emplace_back();
+  // Each namespace has a cache of its own, and a share of the budget.
+  std::size_t budget = source.view.decoded_budget.value_or(options_.decoded_budget);
+  if (budget != unlimited_budget) budget /= namespaces.size();
   for (const std::string& namespace_name : namespaces) {
     Cache& cache = cache_for(source, namespace_name);
+    cache.informer->raise_budget(budget);
     cache.required = cache.required || !source.view.optional;
     for (const IndexSpec& index : source.indexes) {
       // Each loop of a controller declares the same ones.

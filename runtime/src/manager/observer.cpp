@@ -18,6 +18,7 @@ void refresh_cache_metrics(const Metrics& metrics, const std::vector<Caches::Cac
     double objects = 0;
     double failures = 0;
     bool synced = true;
+    std::map<std::string, std::size_t> bytes{};
   };
   // Several views of a kind are one series.
   std::map<MetricLabels, Sums> kinds;
@@ -27,6 +28,10 @@ void refresh_cache_metrics(const Metrics& metrics, const std::vector<Caches::Cac
     sums.objects += static_cast<double>(cache.informer->store()->size());
     sums.failures += static_cast<double>(cache.informer->decode_failures());
     sums.synced = sums.synced && cache.informer->has_synced();
+    const CacheMemory memory = cache.informer->memory();
+    sums.bytes["packed"] += memory.packed;
+    sums.bytes["dictionaries"] += memory.dictionaries;
+    sums.bytes["decoded"] += memory.decoded;
   }
   for (const auto& [labels, sums] : kinds) {
     metrics.gauge("kubeloop_cache_objects", "Objects in the caches.", labels).set(sums.objects);
@@ -35,6 +40,12 @@ void refresh_cache_metrics(const Metrics& metrics, const std::vector<Caches::Cac
     const Counter failures = metrics.counter("kubeloop_cache_decode_failures_total",
                                              "Objects that did not fit their C++ type.", labels);
     failures.add(std::max(0.0, sums.failures - failures.value()));
+    for (const auto& [part, bytes] : sums.bytes) {
+      MetricLabels of_part = labels;
+      of_part.emplace("part", part);
+      metrics.gauge("kubeloop_cache_bytes", "Memory that cached objects take.", of_part)
+          .set(static_cast<double>(bytes));
+    }
   }
 }
 

@@ -1,10 +1,10 @@
 #include <kubeloop/cache/shared_informers.hpp>
-#include <kubeloop/loop/channel.hpp>
 #include <kubeloop/loop/manual_loop.hpp>
 
 #include "support/catch.hpp"
 #include "support/recorded_log.hpp"
 #include "support/widget_stream.hpp"
+#include "unit/cache/open_streams.hpp"
 
 namespace kubeloop::informer_test {
 namespace {
@@ -13,36 +13,10 @@ using namespace std::chrono_literals;
 using test::bookmark_event;
 using test::keys_in;
 using test::Lines;
+using test::OpenStreams;
 using test::watch_event;
 using test::Widget;
 using test::widget_at;
-
-/// Answers every request with a stream that the test writes to.
-class OpenStreams final : public RoundTripper {
- public:
-  using Stream = Channel<std::string>;
-
-  Task<HttpResponse> round_trip(HttpRequest /*request*/) override {
-    streams.push_back(std::make_shared<Stream>(1));
-    co_return HttpResponse{.body = std::make_unique<Body>(streams.back())};
-  }
-
-  std::vector<std::shared_ptr<Stream>> streams;
-
- private:
-  class Body final : public BodyReader {
-   public:
-    explicit Body(std::shared_ptr<Stream> stream) : stream_(std::move(stream)) {}
-    Task<std::string_view> read() override {
-      bytes_ = (co_await stream_->receive()).value_or("");
-      co_return bytes_;
-    }
-
-   private:
-    std::shared_ptr<Stream> stream_;
-    std::string bytes_;
-  };
-};
 
 struct Rig {
   ~Rig() { manual.stop(); }

@@ -1,5 +1,6 @@
 unit_sources += files(
   'indexer_test.cpp',
   'informer_test.cpp',
+  'packing_test.cpp',
   'reflector_test.cpp',
 )

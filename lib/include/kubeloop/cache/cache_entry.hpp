@@ -20,40 +20,50 @@ struct CachedOwner {
   bool operator==(const CachedOwner&) const = default;
 };
 
+namespace detail {
+/// A scan leaves decoded what others have read.
+enum class Reading : std::uint8_t { single, scan };
+}  // namespace detail
+
 /// One state of one object in a cache. It never changes, so any thread may read it. All that it
 /// offers is at hand without decoding, also for an object that cannot be decoded.
 class CacheEntry {
  public:
-  /// For the library's own use. `object` is null if it could not be decoded, and `error` says why.
-  CacheEntry(const ObjectMeta& metadata, std::shared_ptr<const void> object,
-             std::string error = {});
+  CacheEntry(const CacheEntry&) = delete;
+  CacheEntry& operator=(const CacheEntry&) = delete;
+  virtual ~CacheEntry() = default;
 
   [[nodiscard]] const ObjectKey& key() const { return key_; }
-  [[nodiscard]] std::string_view uid() const { return uid_; }
-  [[nodiscard]] std::string_view resource_version() const { return resource_version_; }
+  [[nodiscard]] std::string_view uid() const;
+  [[nodiscard]] std::string_view resource_version() const;
   [[nodiscard]] std::int64_t generation() const { return generation_; }
   /// Whether it has a deletionTimestamp.
   [[nodiscard]] bool is_deleting() const { return deleting_; }
   [[nodiscard]] std::optional<std::string_view> label(std::string_view key) const;
-  [[nodiscard]] bool same_labels(const CacheEntry& other) const { return labels_ == other.labels_; }
-  [[nodiscard]] std::span<const CachedOwner> owners() const { return owners_; }
+  [[nodiscard]] bool same_labels(const CacheEntry& other) const;
+  [[nodiscard]] std::vector<CachedOwner> owners() const;
   /// False if the object does not fit its C++ type, so that reading it throws DecodeError.
-  [[nodiscard]] bool is_readable() const { return object_ != nullptr; }
+  [[nodiscard]] bool is_readable() const { return readable_; }
 
   /// For the library's own use. Throws DecodeError.
-  [[nodiscard]] std::shared_ptr<const void> object() const;
+  [[nodiscard]] std::shared_ptr<const void> detail_object(
+      detail::Reading reading = detail::Reading::single) const {
+    return read(reading);
+  }
+
+ protected:
+  CacheEntry(const ObjectMeta& metadata, bool readable);
+  CacheEntry(CacheEntry&&) noexcept = default;
 
  private:
+  [[nodiscard]] virtual std::shared_ptr<const void> read(detail::Reading reading) const = 0;
+
   ObjectKey key_;
-  std::string uid_;
-  std::string resource_version_;
+  /// The UID, resourceVersion, labels and owners.
+  std::string facts_;
   std::int64_t generation_;
   bool deleting_;
-  /// Sorted by key.
-  std::vector<std::pair<std::string, std::string>> labels_;
-  std::vector<CachedOwner> owners_;
-  std::shared_ptr<const void> object_;
-  std::string error_;
+  bool readable_;
 };
 
 namespace detail {
@@ -62,16 +72,24 @@ using EntryRef = std::shared_ptr<const CacheEntry>;
 /// Trims a decoded object before it is cached.
 using RawTransform = std::function<void(void* object)>;
 
+/// Whether an entry holds that very state of that very object.
+inline bool is_state(const CacheEntry& entry, std::string_view uid, std::string_view version) {
+  return !version.empty() && entry.resource_version() == version && entry.uid() == uid;
+}
+
+EntryRef decoded_entry(const ObjectMeta& metadata, std::shared_ptr<const void> object);
+
 template <Object T>
 EntryRef entry_of(T object) {
   const auto shared = std::make_shared<const T>(std::move(object));
-  return std::make_shared<const CacheEntry>(shared->metadata, shared);
+  return decoded_entry(shared->metadata, shared);
 }
 
 /// Null for a null entry.
 template <Object T>
-Ref<T> object_in(const CacheEntry* entry) {
-  return entry != nullptr ? std::static_pointer_cast<const T>(entry->object()) : nullptr;
+Ref<T> object_in(const CacheEntry* entry, Reading reading = Reading::single) {
+  if (entry == nullptr) return nullptr;
+  return std::static_pointer_cast<const T>(entry->detail_object(reading));
 }
 
 }  // namespace detail

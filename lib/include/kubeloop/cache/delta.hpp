@@ -20,6 +20,9 @@ struct RawDelta {
   DeltaType type{};
   EntryRef entry{};
   bool tombstone = false;
+  /// From `EntryStore::filing_of`, or empty. Indexes that it lacks are worked out when it is
+  /// stored.
+  std::string filing{};
 };
 
 struct RawDeltas {

@@ -42,7 +42,7 @@ class DeltaFifo {
   using Queue = std::shared_ptr<detail::DeltaQueue>;
 
   static Task<> push(Queue queue, DeltaType type, T object) {
-    queue->push(type, detail::entry_of(std::move(object)));
+    queue->push({.type = type, .entry = detail::entry_of(std::move(object))});
     co_await queue->wait_for_room();
   }
 

@@ -54,6 +54,8 @@ class Informer {
   [[nodiscard]] std::optional<WatchFailure> last_error() const { return core_->last_error(); }
   /// How many times an object has arrived that does not fit `T`. Safe from any thread.
   [[nodiscard]] std::uint64_t decode_failures() const { return core_->decode_failures(); }
+  /// Safe from any thread.
+  [[nodiscard]] CacheMemory memory() const { return core_->memory(); }
 
   /// For the library's own use.
   [[nodiscard]] const std::shared_ptr<detail::InformerCore>& detail_core() const { return core_; }

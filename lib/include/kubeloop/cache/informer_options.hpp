@@ -3,6 +3,7 @@
 
 #include <exception>
 #include <kubeloop/base/duration.hpp>
+#include <kubeloop/cache/cache_memory.hpp>
 #include <kubeloop/object/selector.hpp>
 
 namespace kubeloop {
@@ -26,6 +27,8 @@ struct ReflectorOptions {
   Selector labels{};
   FieldSelector fields{};
   ListingOptions listing{};
+  /// As for an informer.
+  std::size_t decoded_budget = default_decoded_budget;
 };
 
 struct InformerOptions {
@@ -35,6 +38,8 @@ struct InformerOptions {
   /// is asked. Zero means never; otherwise at least a second.
   Duration resync{};
   ListingOptions listing{};
+  /// How many bytes of objects stay decoded beside the packed ones; or `unlimited_budget`.
+  std::size_t decoded_budget = default_decoded_budget;
 };
 
 /// Why a list or a watch failed. It is being tried again.

@@ -11,8 +11,9 @@ namespace detail {
 /// A Reflector without its type. Hold it by shared_ptr.
 class ReflectorCore : public std::enable_shared_from_this<ReflectorCore> {
  public:
+  /// With `filing_for`, the deltas carry their place in that store's indexes, and suit no other.
   ReflectorCore(ResourceAccess access, std::shared_ptr<DeltaQueue> queue, ReflectorOptions options,
-                RawTransform transform = {});
+                RawTransform transform = {}, std::shared_ptr<EntryStore> filing_for = {});
   ReflectorCore(const ReflectorCore&) = delete;
   ReflectorCore& operator=(const ReflectorCore&) = delete;
   ~ReflectorCore();
@@ -22,6 +23,8 @@ class ReflectorCore : public std::enable_shared_from_this<ReflectorCore> {
   [[nodiscard]] bool is_watching() const;
   [[nodiscard]] std::optional<WatchFailure> last_error() const;
   [[nodiscard]] std::uint64_t decode_failures() const;
+  [[nodiscard]] CacheMemory memory() const;
+  void raise_budget(std::size_t decoded_budget);
 
  private:
   class State;

@@ -7,7 +7,8 @@ namespace kubeloop {
 
 /// Gives all who ask for the same view of a cluster the same informer, and so one watch and one
 /// cache. A view is a kind, a namespace, the selectors and the C++ type. Its informer resyncs at
-/// the shortest period that anyone asked for, and lists as the first to ask said.
+/// the shortest period that anyone asked for, has the largest budget, and lists as the first to ask
+/// said.
 ///
 /// Copies share their informers. Use it on the client's loop.
 class SharedInformers {

@@ -31,7 +31,9 @@ class Snapshot {
     Iterator() = default;
     explicit Iterator(Position position) : position_(position) {}
 
-    Ref<T> operator*() const { return detail::object_in<T>(position_->get()); }
+    Ref<T> operator*() const {
+      return detail::object_in<T>(position_->get(), detail::Reading::scan);
+    }
     Iterator& operator++() {
       ++position_;
       return *this;

@@ -49,7 +49,7 @@ class Source {
   template <class Key = std::string, std::invocable<const T&> Values>
   [[nodiscard]] Index<T, Key> index(Values values) {
     return {spec_, spec().add_index([values](const CacheEntry& entry) {
-              const auto object = std::static_pointer_cast<const T>(entry.object());
+              const auto object = detail::object_in<T>(&entry);
               std::vector<std::string> found;
               detail::for_each_value(values(*object), [&found](const Key& key) {
                 found.push_back(detail::index_value(key));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <kubeloop/cache/cache_memory.hpp>
 #include <kubeloop/object/resource.hpp>
 #include <kubeloop/object/selector.hpp>
 
@@ -22,6 +23,9 @@ struct View {
   bool optional = false;
   /// A name given to `Manager::add_cluster`. Empty means the manager's own cluster.
   std::string cluster{};
+  /// How many bytes of objects stay decoded, or `unlimited_budget`. By default the manager says.
+  /// Views that share a cache get the largest.
+  std::optional<std::size_t> decoded_budget{};
 };
 
 }  // namespace kubeloop

@@ -22,6 +22,9 @@ struct ManagerOptions {
   LeaderElectionOptions election{};
   /// About how often every object is reconciled though nothing changed. Zero means never.
   Duration resync = std::chrono::hours(10);
+  /// How many bytes of each kind's objects stay decoded beside the packed ones, unless its view
+  /// says otherwise.
+  std::size_t decoded_budget = default_decoded_budget;
   /// `run` fails if a cache has not synced by then. The cause is logged much sooner.
   Duration sync_timeout = std::chrono::minutes(2);
   /// At shutdown, reconciles that are under way get this long before they are cancelled.

@@ -11,11 +11,14 @@ class DeltaQueue {
  public:
   DeltaQueue(std::shared_ptr<const EntryStore> known, std::size_t capacity);
 
-  void push(DeltaType type, EntryRef entry);
+  void push(RawDelta delta);
   void replace(std::vector<EntryRef> entries, std::string resource_version);
+  /// `listed` is sorted by key.
+  void replace_sorted(std::vector<RawDelta> listed, std::string resource_version);
   void bookmark(std::string resource_version);
   void resync();
 
+  [[nodiscard]] const EntryStore& known() const { return *known_; }
   [[nodiscard]] bool is_full() const { return weight_ >= capacity_; }
   Task<> wait_for_room();
   Task<RawDeltas> pop();

@@ -41,6 +41,8 @@ class EntryStore {
 
   void add_index(std::string name, RawIndexFunction function);
   [[nodiscard]] bool has_index(std::string_view name) const;
+  /// Runs the index functions ahead of `apply`, while the object is at hand decoded.
+  [[nodiscard]] std::string filing_of(const CacheEntry& entry);
   /// Readers see all of the batch or none of it.
   std::vector<RawChange> apply(const RawDeltas& batch);
 

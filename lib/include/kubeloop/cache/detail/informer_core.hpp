@@ -44,6 +44,9 @@ class InformerCore : public std::enable_shared_from_this<InformerCore> {
   /// Empty unless it is failing now.
   [[nodiscard]] std::optional<WatchFailure> last_error() const;
   [[nodiscard]] std::uint64_t decode_failures() const;
+  [[nodiscard]] CacheMemory memory() const;
+  /// A smaller one changes nothing.
+  void raise_budget(std::size_t decoded_budget);
 
  private:
   class State;

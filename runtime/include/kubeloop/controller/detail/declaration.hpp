@@ -25,6 +25,7 @@ struct ViewSpec {
   std::function<void(void* object)> transform{};
   bool optional = false;
   std::string cluster{};
+  std::optional<std::size_t> decoded_budget{};
 };
 
 /// Applies the view's transform, but not to the metadata that a controller relies on.
@@ -124,7 +125,8 @@ ViewSpec erase_view(View<T> view) {
                 .labels = std::move(view.labels),
                 .fields = std::move(view.fields),
                 .optional = view.optional,
-                .cluster = std::move(view.cluster)};
+                .cluster = std::move(view.cluster),
+                .decoded_budget = view.decoded_budget};
   if constexpr (Resource<T>) spec.resource = kubeloop::resource_of<T>();
   if (view.transform) {
     spec.transform = [trim = std::move(view.transform)](void* object) {
@@ -155,7 +157,7 @@ void for_each_value(const Value& value, const Take& take) {
 /// What a function of a T names. A bare name is in that T's namespace; an empty one is nothing.
 template <class T, class Function>
 std::vector<ObjectKey> keys_named_by(const Function& function, const CacheEntry& entry) {
-  const auto object = std::static_pointer_cast<const T>(entry.object());
+  const auto object = detail::object_in<T>(&entry);
   std::vector<ObjectKey> keys;
   for_each_value(function(*object), [&]<class Name>(const Name& name) {
     if constexpr (std::same_as<Name, ObjectKey>) {

@@ -1,0 +1,54 @@
+#include "cache/decoded_pool.hpp"
+
+#include <algorithm>
+
+namespace kubeloop::detail {
+
+std::shared_ptr<const void> DecodedPool::find(const Place& place, Reading reading) {
+  const std::scoped_lock lock(mutex_);
+  if (place == held_.end()) return nullptr;
+  if (reading == Reading::single) held_.splice(held_.begin(), held_, place);
+  return place->object;
+}
+
+void DecodedPool::keep(Place& place, std::shared_ptr<const void> object, std::size_t weight,
+                       Reading reading) {
+  std::list<Held> leaving;
+  const std::scoped_lock lock(mutex_);
+  const std::size_t room = reading == Reading::single ? budget_ : budget_ - weight_;
+  // Another thread may have decoded it meanwhile.
+  if (place != held_.end() || weight > room) return;
+  while (weight > budget_ - weight_) move_out(*held_.back().place, leaving);
+  place = held_.insert(reading == Reading::single ? held_.begin() : held_.end(),
+                       {.object = std::move(object), .weight = weight, .place = &place});
+  weight_ += weight;
+}
+
+void DecodedPool::drop(Place& place) {
+  std::list<Held> leaving;
+  const std::scoped_lock lock(mutex_);
+  if (place != held_.end()) move_out(place, leaving);
+}
+
+void DecodedPool::move_out(Place& place, std::list<Held>& leaving) {
+  weight_ -= place->weight;
+  leaving.splice(leaving.end(), held_, place);
+  place = held_.end();
+}
+
+void DecodedPool::raise_budget(std::size_t budget) {
+  const std::scoped_lock lock(mutex_);
+  budget_ = std::max(budget_, budget);
+}
+
+std::size_t DecodedPool::budget() const {
+  const std::scoped_lock lock(mutex_);
+  return budget_;
+}
+
+std::size_t DecodedPool::weight() const {
+  const std::scoped_lock lock(mutex_);
+  return weight_;
+}
+
+}  // namespace kubeloop::detail

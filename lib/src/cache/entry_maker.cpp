@@ -1,0 +1,133 @@
+#include "cache/entry_maker.hpp"
+
+#include <kubeloop/object/codec.hpp>
+
+#include "cache/decoded_pool.hpp"
+#include "cache/whole_entries.hpp"
+#include "object/protobuf.hpp"
+
+namespace kubeloop::detail {
+
+/// What the entries of one cache share. They may outlive the cache.
+struct EntryShelf {
+  EntryShelf(const TypeTable& type, ApiResource kind, std::size_t budget)
+      : table(type), resource(std::move(kind)), pool(budget) {}
+
+  [[nodiscard]] std::shared_ptr<void> decode(const WireObject& wire) const {
+    std::shared_ptr<void> object = table.make();
+    decode_wire(wire, table, resource, object.get());
+    return object;
+  }
+
+  const TypeTable& table;
+  const ApiResource resource;
+  DecodedPool pool;
+  /// Of the entries that an unlimited budget left unpacked.
+  std::atomic<std::size_t> unpacked_weight = 0;
+};
+
+namespace {
+
+/// About what an object takes once it is decoded.
+std::size_t decoded_weight(std::size_t wire_size) { return 512 + 3 * wire_size; }
+
+class PackedEntry final : public CacheEntry {
+ public:
+  PackedEntry(CacheEntry&& facts, std::shared_ptr<EntryShelf> shelf, Packer& packer,
+              const WireObject& wire)
+      : CacheEntry(std::move(facts)),
+        encoding_(wire.encoding),
+        shelf_(std::move(shelf)),
+        bytes_(packer.pack(wire.bytes)),
+        place_(shelf_->pool.nowhere()) {}
+  PackedEntry(const PackedEntry&) = delete;
+  PackedEntry& operator=(const PackedEntry&) = delete;
+  ~PackedEntry() override { shelf_->pool.drop(place_); }
+
+  void keep(std::shared_ptr<const void> decoded, Reading reading) const {
+    shelf_->pool.keep(place_, std::move(decoded), decoded_weight(bytes_.original_size()), reading);
+  }
+
+ private:
+  [[nodiscard]] std::shared_ptr<const void> read(Reading reading) const override {
+    std::shared_ptr<const void> decoded = shelf_->pool.find(place_, reading);
+    if (decoded) return decoded;
+    decoded = shelf_->decode({.encoding = encoding_, .bytes = bytes_.unpack()});
+    keep(decoded, reading);
+    return decoded;
+  }
+
+  Encoding encoding_;
+  std::shared_ptr<EntryShelf> shelf_;
+  PackedBytes bytes_;
+  mutable DecodedPool::Place place_;
+};
+
+class UnpackedEntry final : public DecodedEntry {
+ public:
+  UnpackedEntry(DecodedEntry&& decoded, std::shared_ptr<EntryShelf> shelf, std::size_t weight)
+      : DecodedEntry(std::move(decoded)), shelf_(std::move(shelf)), weight_(weight) {
+    shelf_->unpacked_weight += weight_;
+  }
+  UnpackedEntry(const UnpackedEntry&) = delete;
+  UnpackedEntry& operator=(const UnpackedEntry&) = delete;
+  ~UnpackedEntry() override { shelf_->unpacked_weight -= weight_; }
+
+ private:
+  std::shared_ptr<EntryShelf> shelf_;
+  std::size_t weight_;
+};
+
+Packer::Sampling sampling_of_kind(const ApiResource& resource) {
+  const bool secrets = resource.group.empty() && resource.plural == "secrets";
+  return secrets ? Packer::Sampling::off : Packer::Sampling::on;
+}
+
+}  // namespace
+
+EntryMaker::EntryMaker(const TypeTable& table, ApiResource resource, std::size_t decoded_budget,
+                       RawTransform transform, std::shared_ptr<EntryStore> filing_for)
+    : shelf_(std::make_shared<EntryShelf>(table, std::move(resource), decoded_budget)),
+      transform_(std::move(transform)),
+      filing_for_(std::move(filing_for)),
+      packer_(sampling_of_kind(shelf_->resource)) {}
+
+RawDelta EntryMaker::make(DeltaType type, const WireObject& wire) {
+  const TypeTable& table = shelf_->table;
+  const std::shared_ptr<void> object = shelf_->decode(wire);
+  DecodedEntry decoded(metadata_of(table, object.get()), object);
+  // After the entry has taken its metadata, so that no transform can damage the cache.
+  if (transform_) transform_(object.get());
+
+  RawDelta delta{.type = type};
+  if (filing_for_ && type != DeltaType::deleted) delta.filing = filing_for_->filing_of(decoded);
+  if (shelf_->pool.budget() == unlimited_budget) {
+    delta.entry = std::make_shared<const UnpackedEntry>(std::move(decoded), shelf_,
+                                                        decoded_weight(wire.bytes.size()));
+    return delta;
+  }
+
+  // What a transform removed must not stay in memory, nor the body of a whole object that a server
+  // sent in place of its metadata.
+  WireObject kept = wire;
+  std::string trimmed;
+  if (transform_ || &table == &PartialObjectMetadata::kubeloop_table) {
+    trimmed = wire.encoding == Encoding::json ? write_json(encode_json(table, object.get()))
+                                              : encode_message(table, object.get());
+    kept.bytes = trimmed;
+  }
+  auto packed = std::make_shared<const PackedEntry>(std::move(decoded), shelf_, packer_, kept);
+  if (type != DeltaType::replaced) packed->keep(object, Reading::single);
+  delta.entry = std::move(packed);
+  return delta;
+}
+
+void EntryMaker::raise_budget(std::size_t budget) { shelf_->pool.raise_budget(budget); }
+
+CacheMemory EntryMaker::memory() const {
+  return {.packed = packer_.totals().packed,
+          .dictionaries = packer_.totals().dictionaries,
+          .decoded = shelf_->pool.weight() + shelf_->unpacked_weight};
+}
+
+}  // namespace kubeloop::detail

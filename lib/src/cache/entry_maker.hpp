@@ -1,0 +1,36 @@
+#pragma once
+
+#include <kubeloop/cache/cache_memory.hpp>
+#include <kubeloop/cache/detail/entry_store.hpp>
+#include <kubeloop/client/detail/wire.hpp>
+
+#include "cache/packer.hpp"
+
+namespace kubeloop::detail {
+
+struct EntryShelf;
+
+/// Turns the objects of one kind, as they arrive, into cache entries. Each is decoded once here,
+/// which is when it is checked, trimmed and filed in the store's indexes.
+class EntryMaker {
+ public:
+  /// `filing_for` may be null. Otherwise the deltas are for that store alone.
+  EntryMaker(const TypeTable& table, ApiResource resource, std::size_t decoded_budget,
+             RawTransform transform, std::shared_ptr<EntryStore> filing_for);
+
+  /// The object of a watch event is likely to be read next, so it stays decoded. A listed one does
+  /// not. Throws if the object does not fit its type, or the transform does.
+  [[nodiscard]] RawDelta make(DeltaType type, const WireObject& wire);
+
+  // Safe from any thread:
+  void raise_budget(std::size_t budget);
+  [[nodiscard]] CacheMemory memory() const;
+
+ private:
+  std::shared_ptr<EntryShelf> shelf_;
+  RawTransform transform_;
+  std::shared_ptr<EntryStore> filing_for_;
+  Packer packer_;
+};
+
+}  // namespace kubeloop::detail

@@ -1,0 +1,34 @@
+// The entries that have nothing to unpack.
+#pragma once
+
+#include <kubeloop/cache/cache_entry.hpp>
+
+namespace kubeloop::detail {
+
+class DecodedEntry : public CacheEntry {
+ public:
+  DecodedEntry(const ObjectMeta& metadata, std::shared_ptr<const void> object)
+      : CacheEntry(metadata, true), object_(std::move(object)) {}
+
+ private:
+  [[nodiscard]] std::shared_ptr<const void> read(Reading /*reading*/) const override {
+    return object_;
+  }
+
+  std::shared_ptr<const void> object_;
+};
+
+class UnreadableEntry final : public CacheEntry {
+ public:
+  UnreadableEntry(const ObjectMeta& metadata, std::string error)
+      : CacheEntry(metadata, false), error_(std::move(error)) {}
+
+ private:
+  [[nodiscard]] std::shared_ptr<const void> read(Reading /*reading*/) const override {
+    throw DecodeError(error_);
+  }
+
+  std::string error_;
+};
+
+}  // namespace kubeloop::detail
