@@ -5,6 +5,7 @@ Checks of the source tree itself. Those that compile need a finished build.
 
   modules                  modules include only earlier ones; public headers, no heavy library
   docs                     the C++ blocks of README.md and docs/ compile
+  mistakes                 the first error of each case in mistakes.txt names its fix
   refused COMPILER         Meson and the headers refuse that compiler
   lint CLANG_TIDY [FILE...]  clang-tidy finds nothing, and each public header compiles alone
 """
@@ -62,12 +63,16 @@ class Build:
             paths = [(self.folder / name).resolve() for name in names]
             yield from (path for path in paths if self.folder not in path.parents)
 
-    def compile_as_user(self, text, *more_flags):
-        """The compiler's complaints about `text`, with only the public headers in reach."""
+    def user_compiler(self):
+        """The command that compiles with only the public headers in reach."""
         private = re.compile(r"-I.*/(lib/src|runtime/src|test)")
-        flags = [flag for flag in self.flags("unit-tests") if not private.fullmatch(flag)]
-        result = run([*self.targets["unit-tests"]["compiler"], *flags, *more_flags,
-                      "-fsyntax-only", "-xc++", "-"], input=text, cwd=self.folder)
+        return self.targets["unit-tests"]["compiler"] + [
+            flag for flag in self.flags("unit-tests") if not private.fullmatch(flag)]
+
+    def compile_as_user(self, text, *more_flags):
+        """The compiler's complaints about `text`."""
+        result = run([*self.user_compiler(), *more_flags, "-fsyntax-only", "-xc++", "-"],
+                     input=text, cwd=self.folder)
         return [result.stdout] if result.returncode else []
 
 
@@ -113,6 +118,24 @@ def check_docs(build):
     units = [code for code in map(code_of, sorted(pages)) if code]
     # An example names values to show their types, and need not go on to use them.
     return in_parallel(lambda code: build.compile_as_user(code, "-Wno-unused", "-Wno-unused-parameter"), units)
+
+
+def check_mistakes(build):
+    prelude, *cases = re.split(r"^== ", (ROOT / "test/source/mistakes.txt").read_text(), flags=re.M)
+
+    def attempt(case):
+        claim, expected, code = case.split("\n", 2)
+        output = "".join(build.compile_as_user(code, "-include", header, "-Wno-unused-parameter"))
+        first = re.search(r"error: .*|\Z", output)[0]
+        right = not output if expected == "compiles" else expected.removeprefix("error: ") in first
+        return [] if right else [f"{claim}\nexpected: {expected}\n{output or 'It compiled.'}"]
+
+    with tempfile.TemporaryDirectory() as folder:
+        # Precompiled, so that a case takes a fraction of a second.
+        header = Path(folder, "prelude.hpp")
+        header.write_text(prelude)
+        result = run([*build.user_compiler(), "-xc++-header", header, "-o", f"{header}.gch"], cwd=build.folder)
+        return [result.stdout] if result.returncode else in_parallel(attempt, cases)
 
 
 def check_refused(_build, compiler):
@@ -177,7 +200,8 @@ def check_lint(build, clang_tidy, *names):
 
 
 def main():
-    checks = {"modules": check_modules, "docs": check_docs, "refused": check_refused, "lint": check_lint}
+    checks = {"modules": check_modules, "docs": check_docs, "mistakes": check_mistakes,
+              "refused": check_refused, "lint": check_lint}
     if len(sys.argv) < 3 or sys.argv[2] not in checks:
         sys.exit(__doc__)
     folder, check, *arguments = sys.argv[1:]

@@ -1,6 +1,6 @@
 check_sources = find_program('check.py')
 
-foreach check : ['modules', 'docs']
+foreach check : ['modules', 'docs', 'mistakes']
   test(check, check_sources, args: [meson.global_build_root(), check], suite: 'source', timeout: 900)
 endforeach
 

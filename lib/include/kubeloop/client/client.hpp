@@ -18,7 +18,8 @@ class Client : public RestClient, public detail::Clientset<Client> {
   using RestClient::RestClient;
 
   /// A typed client, in one namespace or across all.
-  template <Resource T>
+  template <detail::CheckedObject T>
+    requires Resource<T>
   [[nodiscard]] ResourceClient<T> resource(std::string namespace_name = {}) const {
     return client_for<T>(resource_of<T>(), std::move(namespace_name));
   }

@@ -31,7 +31,7 @@ struct Removal {
 ///
 /// Arguments are encoded before a call returns, so a task may be stored and awaited later. Writes
 /// give the object as the server then holds it. Failures are as for `RestClient::send`.
-template <Object T>
+template <detail::CheckedObject T>
 class ResourceClient {
  public:
   explicit ResourceClient(detail::ResourceAccess access) : access_(std::move(access)) {}

@@ -9,6 +9,7 @@
 #include <boost/preprocessor/seq/enum.hpp>
 #include <boost/preprocessor/seq/transform.hpp>
 #include <boost/preprocessor/stringize.hpp>
+#include <boost/preprocessor/variadic/size.hpp>
 #include <boost/preprocessor/variadic/to_seq.hpp>
 
 /// Lists every member of an aggregate, in the struct's own namespace. Leaving one out does not
@@ -20,6 +21,9 @@
 /// A plain member is always written, and an empty std::optional or Box never is. A member that the
 /// JSON lacks keeps its initial value.
 #define KUBELOOP_FIELDS(Type, ...)                                                             \
+  static_assert(                                                                               \
+      !::kubeloop::detail::leaves_members_out<Type, BOOST_PP_VARIADIC_SIZE(__VA_ARGS__)>(),    \
+      "a member of " #Type " is missing: list them all in KUBELOOP_FIELDS");                   \
   KUBELOOP_DETAIL_ALLOW_OFFSETOF                                                               \
   [[maybe_unused]] constexpr auto kubeloop_fields(::kubeloop::detail::Tag<Type>) {             \
     [[maybe_unused]] const auto every_member_must_be_listed = [](const Type& kubeloop_value) { \
@@ -28,7 +32,8 @@
     };                                                                                         \
     return std::array{KUBELOOP_DETAIL_EACH(KUBELOOP_DETAIL_FIELD, Type, __VA_ARGS__)};         \
   }                                                                                            \
-  KUBELOOP_DETAIL_RESTORE_WARNINGS
+  KUBELOOP_DETAIL_RESTORE_WARNINGS                                                             \
+  KUBELOOP_DETAIL_CHECK_PLACE(ListsFields, Type, "KUBELOOP_FIELDS")
 
 /// Makes a struct a custom resource, in the struct's own namespace. The kind is the struct's name.
 /// ResourceOptions may follow the plural:
@@ -42,7 +47,8 @@
     return ::kubeloop::detail::user_kind<Type>(                                      \
         group, version, KUBELOOP_DETAIL_FIRST(__VA_ARGS__, ),                        \
         ::kubeloop::ResourceOptions(#Type) KUBELOOP_DETAIL_SECOND(__VA_ARGS__, , )); \
-  }
+  }                                                                                  \
+  KUBELOOP_DETAIL_CHECK_PLACE(UserResource, Type, "KUBELOOP_RESOURCE")
 
 /// Lets an enum be a member, in the enum's own namespace. It travels as a string: the enumerator's
 /// name in CamelCase, unless it is given one.
@@ -53,7 +59,13 @@
 #define KUBELOOP_ENUM(Type, ...)                                                            \
   [[maybe_unused]] constexpr auto kubeloop_enumerators(::kubeloop::detail::Tag<Type>) {     \
     return std::array{KUBELOOP_DETAIL_EACH(KUBELOOP_DETAIL_ENUMERATOR, Type, __VA_ARGS__)}; \
-  }
+  }                                                                                         \
+  KUBELOOP_DETAIL_CHECK_PLACE(ListsEnumerators, Type, "KUBELOOP_ENUM")
+
+#define KUBELOOP_DETAIL_CHECK_PLACE(Found, Type, macro)               \
+  static_assert(::kubeloop::detail::Found<Type>,                      \
+                "put " macro " in the namespace that declares " #Type \
+                ", before kubeloop first uses that type");
 
 #define KUBELOOP_DETAIL_FIRST(first, ...) first
 #define KUBELOOP_DETAIL_SECOND(first, second, ...) second

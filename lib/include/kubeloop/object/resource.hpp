@@ -32,6 +32,20 @@ concept WholeObject = Resource<T> || std::same_as<T, DynamicObject>;
 template <class T>
 concept Object = WholeObject<T> || std::same_as<T, PartialObjectMetadata>;
 
+namespace detail {
+template <class T>
+struct NoObject : std::false_type {
+  static_assert(sizeof(T*) == 0,
+                "this type is no Kubernetes resource. A struct of your own needs "
+                "KUBELOOP_RESOURCE(Type, group, version, plural) before its first use. For a "
+                "Ref or another pointer, pass the object itself.");
+};
+
+/// Object, for the places where a type is first named: any other type is an error with the fix.
+template <class T>
+concept CheckedObject = Object<T> || NoObject<T>::value;
+}  // namespace detail
+
 template <Resource T>
 ApiResource resource_of() {
   return detail::resource_of(*detail::table_of<T>());

@@ -19,7 +19,7 @@ struct Among {
 enum class ApplyOutcome : std::uint8_t { created, changed, unchanged };
 
 /// An object as the server holds it after an apply.
-template <WholeObject T>
+template <detail::CheckedObject T>
 struct Applied {
   Ref<T> object{};
   ApplyOutcome outcome{};
@@ -94,7 +94,7 @@ class Context {
   [[nodiscard]] const Client& client(const std::string& cluster) const;
 
   /// Throws an ApiError that `is_not_found()` if there is no such object.
-  template <Object T>
+  template <detail::CheckedObject T>
   Task<Ref<T>> get(const detail::Name auto& name) const {
     return get<T>(beside_key(name));
   }
@@ -108,7 +108,7 @@ class Context {
   }
 
   /// Null if there is no such object.
-  template <Object T>
+  template <detail::CheckedObject T>
   Task<Ref<T>> find(const detail::Name auto& name) const {
     return find<T>(beside_key(name));
   }
@@ -121,7 +121,7 @@ class Context {
     return detail::typed<T>(read_one({.source = &source.spec()}, wanted, false));
   }
 
-  template <Object T>
+  template <detail::CheckedObject T>
   Task<Snapshot<T>> list(const Among& among = {}) const {
     return detail::as_snapshot<T>(read_many({detail::table_of<T>()}, among));
   }
@@ -139,14 +139,16 @@ class Context {
   /// Makes the fields that are set in `object` so, by a forced server-side apply; what the
   /// controller applied before and now leaves out is removed. If nothing would change,
   /// nothing is written. Without a namespace it goes into that of `key()`.
-  template <WholeObject T>
+  template <detail::CheckedObject T>
+    requires WholeObject<T>
   Task<Applied<T>> apply(const T& object, const ContextApplyOptions<T>& options = {}) const {
     return detail::as_applied<T>(apply_object(
         *detail::table_of<T>(), &object, detail::chains_of(options.zeros), detail::Claim::none));
   }
 
   /// Deletes this very object, and in the background what it owns. False if it was already gone.
-  template <WholeObject T>
+  template <detail::CheckedObject T>
+    requires WholeObject<T>
   Task<bool> remove(const T& object) const {
     return remove_object(*detail::table_of<T>(), &object);
   }
@@ -197,7 +199,8 @@ class ObjectContext : public Context {
 
   /// Like `apply`, and makes the reconciled object the child's controller. Throws OwnershipError if
   /// the child exists with another controller, or with none and `adopt` is not set.
-  template <WholeObject Child>
+  template <detail::CheckedObject Child>
+    requires WholeObject<Child>
   Task<Applied<Child>> apply_owned(const Child& child,
                                    const ContextApplyOptions<Child>& options = {}) const {
     return detail::as_applied<Child>(
@@ -207,7 +210,8 @@ class ObjectContext : public Context {
 
   /// Creates a child that is never changed afterwards, such as a Job. Prefer a name of your own to
   /// `generate_name`: if the reply is lost, the retry then cannot make a second one.
-  template <WholeObject Child>
+  template <detail::CheckedObject Child>
+    requires WholeObject<Child>
   Task<Ref<Child>> create_owned(Child child) const {
     return detail::typed<Child>(create_child(*detail::table_of<Child>(), &child));
   }

@@ -37,7 +37,7 @@ Task<> do_nothing();
 }  // namespace detail
 
 /// Reconciles the objects of kind T.
-template <Object T>
+template <detail::CheckedObject T>
 class Reconciler : public detail::AnyReconciler {
  public:
   using Setup = ObjectSetup<T>;

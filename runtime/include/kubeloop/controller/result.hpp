@@ -3,6 +3,7 @@
 
 #include <kubeloop/base/duration.hpp>
 #include <kubeloop/base/error.hpp>
+#include <kubeloop/loop/task.hpp>
 #include <optional>
 #include <string>
 
@@ -10,10 +11,20 @@ namespace kubeloop {
 
 namespace detail {
 class Reconciliation;
-}
+
+/// Explains a plain `return` in a function that gives a Task.
+template <class T>
+struct CoReturned {
+  operator Task<T>() const {  // NOLINT(google-explicit-constructor)
+    static_assert(sizeof(T*) == 0, "a function that gives a Task ends with co_return, not return");
+    return {};
+  }
+  bool operator==(const CoReturned&) const = default;
+};
+}  // namespace detail
 
 /// The end of a reconcile that succeeded. To fail, throw: the key is then retried with backoff.
-class [[nodiscard]] Result {
+class [[nodiscard]] Result : public detail::CoReturned<Result> {
  public:
   /// Nothing more to do until something changes.
   static Result done() { return Result(std::nullopt); }
@@ -30,7 +41,7 @@ class [[nodiscard]] Result {
 };
 
 /// The end of a `finalize` that did not fail.
-class [[nodiscard]] Finalization {
+class [[nodiscard]] Finalization : public detail::CoReturned<Finalization> {
  public:
   /// All is cleaned up: remove the finalizer, so that the object can go.
   static Finalization release() { return {true, std::nullopt}; }

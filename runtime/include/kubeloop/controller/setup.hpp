@@ -22,7 +22,7 @@ class Setup {
   void timeout(Duration limit);
 
   /// Caches a kind, for `Context::get`, `find` and `list`. Its changes trigger nothing.
-  template <Object T>
+  template <detail::CheckedObject T>
   Source<T> reads(View<T> view = {}) {
     return Source<T>(
         declaration_.add_source(detail::erase_view(std::move(view)), detail::Role::read));
@@ -30,7 +30,7 @@ class Setup {
 
   /// Likewise, and a change triggers the keys that `mapper` gives for the old object and for the
   /// new: a name in the same namespace, an ObjectKey, or an optional or a container of these.
-  template <Object T, std::invocable<const T&> Mapper>
+  template <detail::CheckedObject T, std::invocable<const T&> Mapper>
   Source<T> watches(Mapper mapper, View<T> view = {}) {
     auto source =
         declaration_.add_source(detail::erase_view(std::move(view)), detail::Role::watched);
@@ -41,12 +41,14 @@ class Setup {
   }
 
   /// Permits get and list through `Context::client()`, with no cache.
-  template <Resource T>
+  template <detail::CheckedObject T>
+    requires Resource<T>
   void reads_live() {
     permits(resource_of<T>(), {"get", "list"});
   }
   /// Permits get, create, update, patch, apply and delete.
-  template <Resource T>
+  template <detail::CheckedObject T>
+    requires Resource<T>
   void writes() {
     permits(resource_of<T>(), {"get", "create", "update", "patch", "delete"});
   }
@@ -92,7 +94,7 @@ class ObjectSetup : public Setup {
   }
 
   /// Caches a kind and permits writes to it. A change of a child triggers its controlling owner.
-  template <Object Child>
+  template <detail::CheckedObject Child>
   OwnedSource<Child> owns(View<Child> view = {}) {
     return OwnedSource<Child>(
         declaration().add_source(detail::erase_view(std::move(view)), detail::Role::owned));
@@ -101,7 +103,7 @@ class ObjectSetup : public Setup {
   /// Caches a kind, and triggers each T when an object that it names appears, changes or goes:
   /// `setup.references<Secret>([](const Website& site) { return site.spec.secret_name; })`.
   /// `named` returns what a mapper does, and must depend on nothing but the object.
-  template <Object Other, std::invocable<const T&> Named>
+  template <detail::CheckedObject Other, std::invocable<const T&> Named>
   Source<Other> references(Named named, View<Other> view = {}) {
     return Source<Other>(declare_references(
         detail::erase_view(std::move(view)),

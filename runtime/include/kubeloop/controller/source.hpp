@@ -28,7 +28,7 @@ SourceSpec& checked_source(const std::shared_ptr<SourceSpec>& source);
 
 /// A cache that `setup` has declared. Refine it there. To read this very view, where a kind has
 /// several or is dynamic, keep it in a member and pass it to the Context.
-template <Object T>
+template <detail::CheckedObject T>
 class Source {
  public:
   Source() = default;
@@ -69,7 +69,7 @@ class Source {
   std::shared_ptr<detail::SourceSpec> spec_;
 };
 
-template <Object T>
+template <detail::CheckedObject T>
 class OwnedSource : public Source<T> {
  public:
   using Source<T>::Source;

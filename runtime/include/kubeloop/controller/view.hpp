@@ -8,7 +8,7 @@
 namespace kubeloop {
 
 /// Which objects of a kind a controller caches, and how much of each. By default: all, whole.
-template <Object T>
+template <detail::CheckedObject T>
 struct View {
   /// Needed for DynamicObject, and for PartialObjectMetadata, which caches metadata alone.
   ApiResource resource{};

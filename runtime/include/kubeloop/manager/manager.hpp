@@ -57,8 +57,15 @@ class Manager {
   ~Manager();
 
   /// Makes an R from the arguments, and calls its `setup`.
-  template <std::derived_from<detail::AnyReconciler> R, class... Arguments>
+  template <class R, class... Arguments>
   ControllerHandle add(Arguments&&... arguments) {
+    static_assert(std::derived_from<R, detail::AnyReconciler>,
+                  "a reconciler derives publicly: class Name : public Reconciler<T>");
+    static_assert(!std::is_abstract_v<R>,
+                  "a Reconciler<T> needs `Task<Result> reconcile(const T&, Context&) override`. A "
+                  "KeyReconciler needs that with ObjectKey for T, and `setup`.");
+    static_assert(std::is_constructible_v<R, Arguments...>,
+                  "the arguments of `add` must fit a public constructor of the reconciler");
     return add_controller(
         typeid(R), 1, [&] { return std::make_unique<R>(std::forward<Arguments>(arguments)...); });
   }

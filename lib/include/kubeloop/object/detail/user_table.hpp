@@ -99,6 +99,23 @@ constexpr bool has_more_members(std::index_sequence<Index...> /*members*/) {
   return requires { T{(void(Index), AnyMember{})..., {}}; };
 }
 
+template <class T>
+struct AnyBase {
+  template <class Base>
+    requires std::is_base_of_v<Base, T> && (!std::same_as<Base, T>)
+  operator Base() const;  // NOLINT(google-explicit-constructor)
+};
+
+/// False also where members cannot be counted. The macro's structured binding covers those.
+template <class T, std::size_t listed>
+constexpr bool leaves_members_out() {
+  if constexpr (!std::is_aggregate_v<T> || requires { T{AnyBase<T>{}}; }) {
+    return false;
+  } else {
+    return has_more_members<T>(std::make_index_sequence<listed>());
+  }
+}
+
 KUBELOOP_DETAIL_ALLOW_OFFSETOF
 
 template <class T>
