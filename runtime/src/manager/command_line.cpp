@@ -6,6 +6,7 @@
 #include <kubeloop/base/json_log.hpp>
 #include <kubeloop/object/duration_text.hpp>
 
+#include "base/quote.hpp"
 #include "manager/leadership.hpp"
 #include "object/names.hpp"
 #include "observe/bind_address.hpp"
@@ -66,6 +67,77 @@ void add_observe_flags(FlagParser& parser, ObserveOptions& options) {
             "Serve queues and recent reconciles at /debug/controllers, beside /metrics");
 }
 
+void add_manifests_command(FlagParser& parser, Invocation& invocation) {
+  InstallOptions& install = invocation.install;
+  CLI::App& command = *parser.add_subcommand(
+      "manifests", "Print all that installs the operator, to run with the other flags given");
+  command.callback([&invocation] { invocation.action = Invocation::Action::print_manifests; });
+  command.add_option("--image", install.image, "The operator's container image")->required();
+  command.add_option("--namespace", install.namespace_,
+                     "Where it runs. Otherwise " + invocation.manager.name + "-system");
+  command.add_flag("--create-namespace", install.create_namespace,
+                   "Print that Namespace too. Turn it off with =false");
+  command.add_option("--skip-crd", install.skip_crds, "Leave out CRDs that others install")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--replicas", install.replicas, "One works, and the others stand by")
+      ->capture_default_str();
+  const auto add_quantity = [&command](const char* name, Quantity& value, const char* help) {
+    const auto store = [name, &value](const std::string& text) {
+      try {
+        value = Quantity::parse(text);
+      } catch (const DecodeError& error) {
+        throw CLI::ValidationError(name, error.what());
+      }
+    };
+    command.add_option_function<std::string>(name, store, help)
+        ->type_name("QUANTITY")
+        ->default_str(value.to_string());
+  };
+  add_quantity("--cpu", install.cpu, "The container's request");
+  add_quantity("--memory", install.memory, "The container's request and limit");
+}
+
+/// The flags that were given, less those that describe this machine, in the order of `--help`.
+std::vector<std::string> container_arguments(const FlagParser& parser) {
+  std::vector<std::string> arguments;
+  for (const CLI::Option* option : parser.get_options()) {
+    const std::string name = option->get_name();
+    if (option->count() == 0 || name == "--kubeconfig" || name == "--context") continue;
+    if (!name.starts_with("--")) {
+      throw InvalidArgument("cannot pass " + quote(name) +
+                            " on to the container: the flag needs a long name");
+    }
+    for (const std::string& value : option->results()) {
+      if (option->get_expected_max() == 0 && value == "true") {
+        arguments.push_back(name);
+      } else if (value.empty()) {
+        // After a bare "=", the next argument would be taken for the value.
+        arguments.insert(arguments.end(), {name, value});
+      } else {
+        arguments.push_back(std::string(name).append("=").append(value));
+      }
+    }
+  }
+  return arguments;
+}
+
+/// An installed operator elects a leader unless a flag says otherwise.
+void prepare_installation(const FlagParser& parser, Invocation& invocation) {
+  ManagerOptions& manager = invocation.manager;
+  std::vector<std::string>& arguments = invocation.install.args;
+  arguments = container_arguments(parser);
+  if (parser.count("--leader-elect") == 0) {
+    manager.leader_elect = true;
+    arguments.emplace_back("--leader-elect");
+  }
+  // The Role names the Lease, and the program may have another name in its image.
+  if (manager.leader_elect && manager.election.name.empty() &&
+      parser.count("--leader-election-id") == 0) {
+    arguments.push_back("--leader-election-id=" + manager.name);
+  }
+}
+
 }  // namespace
 
 std::variant<Invocation, int> parse_command_line(int argc, const char* const* argv,
@@ -103,9 +175,13 @@ std::variant<Invocation, int> parse_command_line(int argc, const char* const* ar
   parser.add_subcommand("crds", "Print the CustomResourceDefinitions")->callback([&invocation] {
     invocation.action = Invocation::Action::print_crds;
   });
+  add_manifests_command(parser, invocation);
 
   try {
     parser.parse(argc, argv);
+    if (invocation.action == Invocation::Action::print_manifests) {
+      prepare_installation(parser, invocation);
+    }
     if (manager.leader_elect) election_of(manager);
   } catch (const InvalidArgument& error) {
     parser.exit(CLI::ValidationError(error.what()));

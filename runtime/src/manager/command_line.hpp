@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kubeloop/config/kubeconfig.hpp>
+#include <kubeloop/manager/manifests.hpp>
 #include <kubeloop/manager/run_operator.hpp>
 #include <variant>
 
@@ -8,11 +9,12 @@ namespace kubeloop::detail {
 
 /// What an operator's command line asks for.
 struct Invocation {
-  enum class Action : std::uint8_t { run, print_crds };
+  enum class Action : std::uint8_t { run, print_crds, print_manifests };
 
   Action action = Action::run;
   ConfigOptions config{};
   ManagerOptions manager{};
+  InstallOptions install{};
 };
 
 /// Gives an exit code instead where it has printed the help or a mistake.

@@ -2,9 +2,13 @@ runtime_dependencies += cli11_dep
 runtime_sources += files(
   'caches.cpp',
   'command_line.cpp',
+  'image_reference.cpp',
   'leadership.cpp',
   'manager.cpp',
   'manager_run.cpp',
+  'manifest_deployment.cpp',
+  'manifest_roles.cpp',
+  'manifests.cpp',
   'observer.cpp',
   'run_operator.cpp',
   'sync_problem.cpp',

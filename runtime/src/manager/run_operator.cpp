@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
@@ -12,9 +13,34 @@
 namespace kubeloop {
 namespace {
 
-void print_objects(const std::vector<DynamicObject>& objects) {
-  for (const DynamicObject& object : objects) std::cout << "---\n" << to_yaml(object);
+/// A plain `kubectl apply` copies each object into an annotation, and those may take 256 KiB.
+bool suits_plain_apply(const DynamicObject& object) {
+  constexpr std::size_t limit = 255UL * 1024;
+  const std::string text = write_json(to_json(object));
+  // kubectl writes each of these as a six-letter escape.
+  const auto escaped = std::ranges::count_if(
+      text, [](char letter) { return letter == '<' || letter == '>' || letter == '&'; });
+  return text.size() + (5 * static_cast<std::size_t>(escaped)) <= limit;
+}
+
+void print_objects(const std::vector<DynamicObject>& objects, const Logger& log) {
+  for (const DynamicObject& object : objects) {
+    std::cout << "---\n" << to_yaml(object);
+    if (suits_plain_apply(object)) continue;
+    log.warning("this object is too large for a plain kubectl apply: add --server-side",
+                {{"kind", object.kind}, {"name", object.metadata.name}});
+  }
   if (!std::cout.flush()) throw Error("cannot write to standard output");
+}
+
+int print_manifests(const Manager& manager, const InstallOptions& install, const Logger& log) {
+  try {
+    print_objects(manifests_for(manager, install), log);
+    return 0;
+  } catch (const InvalidArgument& error) {
+    log.error(error.what());
+    return 2;
+  }
 }
 
 // The second signal is handled outside the loop, so it works even if a reconciler blocks that.
@@ -49,8 +75,11 @@ int run_operator(int argc, const char* const* argv, const std::function<void(Man
     Manager manager(invocation.manager);
     configure(manager);
     if (invocation.action == detail::Invocation::Action::print_crds) {
-      print_objects(manager.crds());
+      print_objects(manager.crds(), log);
       return 0;
+    }
+    if (invocation.action == detail::Invocation::Action::print_manifests) {
+      return print_manifests(manager, invocation.install, log);
     }
     // A log collector that goes away must not end the operator.
     std::signal(SIGPIPE, SIG_IGN);

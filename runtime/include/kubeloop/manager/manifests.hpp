@@ -1,0 +1,36 @@
+// The objects that install an operator. docs/production.md describes each.
+#pragma once
+
+#include <kubeloop/manager/manager.hpp>
+#include <kubeloop/object/quantity.hpp>
+
+namespace kubeloop {
+
+struct InstallOptions {
+  /// Its entry point is the operator, and its user a number other than 0.
+  std::string image{};
+  /// Where the operator runs. Empty means its name with "-system".
+  std::string namespace_{};
+  /// Turn it off for a namespace that others manage. Kubernetes' own are always left out.
+  bool create_namespace = true;
+  /// CRDs that others install, as in "certificates.cert-manager.io".
+  std::vector<std::string> skip_crds{};
+  /// The container's arguments. They arrive as they are: `$(NAME)` is not expanded.
+  std::vector<std::string> args{};
+  /// More than one need leader election.
+  int replicas = 1;
+  /// The container's request. It has no limit.
+  Quantity cpu = "100m";
+  /// The container's request, and its limit.
+  Quantity memory = "256Mi";
+};
+
+/// All that a cluster needs to run the operator, in an order in which it can be applied. The same
+/// input gives the same objects, and no cluster is asked. Throws InvalidArgument.
+///
+/// The permissions, probes and ports follow from `manager`, so the image, given `args`, must make a
+/// manager with the same options and controllers.
+[[nodiscard]] std::vector<DynamicObject> manifests_for(const Manager& manager,
+                                                       InstallOptions options);
+
+}  // namespace kubeloop

@@ -1,0 +1,134 @@
+#include "manager/manifest_deployment.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/quote.hpp"
+#include "base/utf8.hpp"
+#include "http/tcp.hpp"
+#include "observe/bind_address.hpp"
+
+namespace kubeloop::detail {
+namespace {
+
+/// A kubelet expands `$(NAME)` in an argument, and reads `$$` as one dollar sign.
+std::string literal_argument(const std::string& argument) {
+  if (!is_utf8(argument) || argument.find('\0') != std::string::npos) {
+    // Not its value, which may be a credential.
+    throw InvalidArgument("a container's argument must be UTF-8 with no NUL, unlike " +
+                          (argument.starts_with("--")
+                               ? quote(argument.substr(0, argument.find('=')))
+                               : "one of these"));
+  }
+  std::string escaped;
+  for (const char letter : argument) escaped.append(letter == '$' ? 2 : 1, letter);
+  return escaped;
+}
+
+/// A Pod's address is not known beforehand, so only a fixed port on every interface will do.
+bool is_open_to_cluster(const std::optional<Endpoint>& endpoint) {
+  const auto is_zero = [](auto byte) { return byte == decltype(byte){}; };
+  return endpoint && endpoint->port != 0 &&
+         (endpoint->host.empty() || std::ranges::all_of(ip_address_bytes(endpoint->host), is_zero));
+}
+
+void add_endpoints(api::core::v1::PodSpec& pod, const ManagerOptions& manager) {
+  const ObserveOptions& observe = manager.observe;
+  if (parse_bind_address(observe.health_address)) {
+    expose_port(pod, "health", observe.health_address);
+    api::core::v1::Container& container = pod.containers.front();
+    container.liveness_probe = {{.http_get = {{.path = "/healthz", .port = "health"}},
+                                 .initial_delay_seconds = 10,
+                                 .timeout_seconds = 5,
+                                 .period_seconds = 20}};
+    container.readiness_probe = {{.http_get = {{.path = "/readyz", .port = "health"}},
+                                  .timeout_seconds = 5,
+                                  .period_seconds = 5}};
+  }
+  const std::optional<Endpoint> metrics = parse_bind_address(observe.metrics_address);
+  // On loopback they are for a sidecar, or for `kubectl port-forward`.
+  if (is_open_to_cluster(metrics)) expose_port(pod, "metrics", observe.metrics_address);
+  if (metrics && observe.metrics_secure && !observe.metrics_certificate_folder.empty()) {
+    mount_secret(pod, "metrics-certificate", manager.name + "-metrics-tls",
+                 observe.metrics_certificate_folder);
+  }
+}
+
+/// After the reconciles' grace, the last Events are written and the Lease is released.
+std::int64_t seconds_to_stop(const ManagerOptions& manager) {
+  Duration total =
+      std::clamp<Duration>(manager.shutdown_grace, Duration::zero(), std::chrono::hours(24)) +
+      std::chrono::seconds(10);
+  if (manager.leader_elect) total += manager.election.renew_deadline / 2;
+  return std::chrono::ceil<std::chrono::seconds>(total).count();
+}
+
+api::apps::v1::DeploymentStrategy rollout_of(const ManagerOptions& manager) {
+  // Without an election, the old Pod and the new would both work.
+  if (!manager.leader_elect) return {.type = "Recreate"};
+  return {.type = "RollingUpdate", .rolling_update = {{.max_unavailable = 0, .max_surge = 1}}};
+}
+
+}  // namespace
+
+void expose_port(api::core::v1::PodSpec& pod, const std::string& name, const std::string& address) {
+  const std::optional<Endpoint> endpoint = parse_bind_address(address);
+  if (!endpoint || !is_open_to_cluster(endpoint)) {
+    throw InvalidArgument("the " + name + " address " + quote(address) +
+                          " cannot be reached from outside the Pod. Give a fixed port and no "
+                          "host, as in :8081.");
+  }
+  auto& ports = pod.containers.front().ports;
+  for (const auto& other : ports) {
+    if (other.container_port != endpoint->port) continue;
+    throw InvalidArgument("the " + other.name + " and " + name + " addresses share the port " +
+                          std::to_string(endpoint->port));
+  }
+  ports.push_back({.name = name, .container_port = endpoint->port, .protocol = "TCP"});
+}
+
+void mount_secret(api::core::v1::PodSpec& pod, const std::string& volume, const std::string& secret,
+                  const std::string& folder) {
+  if (!folder.starts_with('/') || folder.find_first_not_of('/') == std::string::npos) {
+    throw InvalidArgument("cannot mount the Secret " + quote(secret) + " at " + quote(folder) +
+                          ". Give an absolute path in the container, below the root.");
+  }
+  auto& mounts = pod.containers.front().volume_mounts;
+  for (const auto& other : mounts) {
+    if (other.mount_path != folder) continue;
+    throw InvalidArgument("the volumes " + other.name + " and " + volume + " share the folder " +
+                          quote(folder));
+  }
+  pod.volumes.push_back({.name = volume, .secret = {{.secret_name = secret}}});
+  mounts.push_back({.name = volume, .read_only = true, .mount_path = folder});
+}
+
+api::apps::v1::Deployment operator_deployment(const Installation& installation) {
+  const auto& [manager, options] = installation;
+  api::core::v1::Container container{
+      .name = "operator",
+      .image = options.image,
+      .resources = {.limits = {{"memory", options.memory}},
+                    .requests = {{"cpu", options.cpu}, {"memory", options.memory}}},
+      .security_context = {{.capabilities = {{.drop = {"ALL"}}},
+                            .read_only_root_filesystem = true,
+                            .allow_privilege_escalation = false}},
+      .termination_message_policy = "FallbackToLogsOnError"};
+  std::ranges::transform(options.args, std::back_inserter(container.args), literal_argument);
+
+  api::core::v1::PodSpec pod{
+      .containers = {std::move(container)},
+      .termination_grace_period_seconds = seconds_to_stop(manager),
+      .service_account_name = manager.name,
+      .security_context = {
+          {.run_as_non_root = true, .seccomp_profile = {{.type = "RuntimeDefault"}}}}};
+  add_endpoints(pod, manager);
+  return {
+      .metadata = installation.metadata(),
+      .spec = {.replicas = options.replicas,
+               .selector = {{.match_labels = installation.labels()}},
+               .template_ = {.metadata = {.labels = installation.labels()}, .spec = std::move(pod)},
+               .strategy = rollout_of(manager)}};
+}
+
+}  // namespace kubeloop::detail

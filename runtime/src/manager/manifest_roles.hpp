@@ -1,0 +1,12 @@
+#pragma once
+
+#include "manager/installation.hpp"
+
+namespace kubeloop::detail {
+
+/// A ClusterRole for what is needed everywhere, a Role in each namespace for the rest, and their
+/// bindings to the operator's account. They grant exactly `permissions`. Throws InvalidArgument.
+std::vector<DynamicObject> roles_for(const Installation& installation,
+                                     const std::vector<Permission>& permissions);
+
+}  // namespace kubeloop::detail

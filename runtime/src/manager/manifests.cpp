@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <kubeloop/manager/manifests.hpp>
+#include <kubeloop/object/codec.hpp>
+
+#include "base/quote.hpp"
+#include "manager/image_reference.hpp"
+#include "manager/manager_core.hpp"
+#include "manager/manifest_deployment.hpp"
+#include "manager/manifest_roles.hpp"
+#include "object/names.hpp"
+
+namespace kubeloop {
+namespace {
+
+std::string own_namespace_of(const ManagerOptions& manager) { return manager.name + "-system"; }
+
+void check_installed_names(const detail::Installation& installation) {
+  const auto& [manager, options] = installation;
+  if (manager.name == ManagerOptions().name) {
+    throw InvalidArgument(
+        "the manifests are named after the operator, which has no name. Set ManagerOptions::name "
+        "to lower-case letters, digits and '-'.");
+  }
+  if (const auto problem = detail::dns_label_problem(manager.name)) {
+    throw InvalidArgument("the operator's name " + detail::quote(manager.name) + ' ' + *problem +
+                          ". Set ManagerOptions::name.");
+  }
+  if (const auto problem = detail::dns_label_problem(options.namespace_)) {
+    throw InvalidArgument("the operator's namespace " + detail::quote(options.namespace_) + ' ' +
+                          *problem);
+  }
+  if (const auto problem = detail::image_reference_problem(options.image)) {
+    throw InvalidArgument("the image is no reference such as example.com/operator:1.0: " +
+                          *problem);
+  }
+}
+
+void check_installed_sizes(const detail::Installation& installation) {
+  const auto& [manager, options] = installation;
+  if (options.replicas < 0) throw InvalidArgument("the number of replicas cannot be negative");
+  if (options.replicas > 1 && !manager.leader_elect) {
+    throw InvalidArgument("several replicas need leader election, or they would all work at once");
+  }
+  if (options.cpu <= Quantity::from_integer(0)) {
+    throw InvalidArgument("the CPU request must be above zero, not " + options.cpu.to_string());
+  }
+  // Catches 256m, which is a quarter of a byte.
+  if (options.memory < Quantity("1Mi")) {
+    throw InvalidArgument("the memory must be at least 1Mi, not " + options.memory.to_string());
+  }
+}
+
+std::optional<api::core::v1::Namespace> namespace_to_create(
+    const detail::Installation& installation) {
+  const std::string& name = installation.options.namespace_;
+  const bool built_in = name == "default" || name == "kube-system" || name == "kube-public" ||
+                        name == "kube-node-lease";
+  if (built_in || !installation.options.create_namespace) return std::nullopt;
+  api::core::v1::Namespace space{.metadata = {.name = name}};
+  // Any other may hold Pods that the profile would keep from restarting.
+  if (name == own_namespace_of(installation.manager)) {
+    space.metadata.labels = {{"pod-security.kubernetes.io/enforce", "restricted"}};
+  }
+  return space;
+}
+
+std::vector<DynamicObject> crds_to_install(const Manager& manager, const InstallOptions& options) {
+  std::vector<DynamicObject> crds = manager.crds();
+  const auto name_of = [](const DynamicObject& crd) { return crd.metadata.name; };
+  for (const std::string& name : options.skip_crds) {
+    if (std::ranges::count(crds, name, name_of) > 0) continue;
+    std::string known;
+    for (const DynamicObject& crd : crds) known += (known.empty() ? "" : ", ") + name_of(crd);
+    throw InvalidArgument("cannot skip the CRD " + detail::quote(name) + ": the operator has " +
+                          (known.empty() ? "none" : "only " + known));
+  }
+  std::erase_if(crds, [&](const DynamicObject& crd) {
+    return std::ranges::count(options.skip_crds, name_of(crd)) > 0;
+  });
+  return crds;
+}
+
+}  // namespace
+
+std::vector<DynamicObject> manifests_for(const Manager& manager, InstallOptions options) {
+  const ManagerOptions& configured = manager.detail_core().options;
+  if (options.namespace_.empty()) options.namespace_ = own_namespace_of(configured);
+  const detail::Installation installation{configured, std::move(options)};
+  check_installed_names(installation);
+  check_installed_sizes(installation);
+
+  std::vector<DynamicObject> crds = crds_to_install(manager, installation.options);
+  const api::apps::v1::Deployment deployment = detail::operator_deployment(installation);
+
+  std::vector<DynamicObject> objects;
+  const auto add = [&objects](std::vector<DynamicObject> more) {
+    std::ranges::move(more, std::back_inserter(objects));
+  };
+  if (const auto space = namespace_to_create(installation)) add({to_dynamic(*space)});
+  add(std::move(crds));
+  add({to_dynamic(api::core::v1::ServiceAccount{.metadata = installation.metadata()})});
+  add(detail::roles_for(installation, manager.permissions()));
+  add({to_dynamic(deployment)});
+  return objects;
+}
+
+}  // namespace kubeloop
