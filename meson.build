@@ -14,6 +14,10 @@ add_project_arguments(
   cpp.get_supported_arguments('-Wshadow', '-Wnon-virtual-dtor', '-ffunction-sections',
     '-fdata-sections'),
   language: 'cpp')
+if cpp.get_id() == 'gcc'
+  # It warns of every coroutine frame that holds a lambda or a local type.
+  add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
+endif
 add_project_link_arguments(cpp.get_supported_link_arguments('-Wl,--gc-sections'), language: 'cpp')
 
 boost_dep = dependency('boost', version: '>=1.81', modules: ['json', 'url', 'container'],

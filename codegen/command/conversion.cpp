@@ -1,6 +1,7 @@
 #include "conversion.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <kubeloop/object/codec.hpp>
 #include <memory>

@@ -1,6 +1,7 @@
 #include "conformance/document.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <kubeloop/object/patch.hpp>
 #include <kubeloop/object/yaml.hpp>

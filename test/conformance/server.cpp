@@ -1,6 +1,7 @@
 #include "conformance/server.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <kubeloop/object/json.hpp>
 #include <stdexcept>

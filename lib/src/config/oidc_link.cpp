@@ -29,7 +29,7 @@ double id_token_expiry(const std::string& token) {
   const auto payload = parts.size() < 2 ? std::nullopt : decode_base64_url(parts[1]);
   try {
     const Json claims = parse_json(payload.value_or("{}"));
-    const Json& expiry = SettingsReader(claims).value("exp");
+    const Json expiry = SettingsReader(claims).value("exp");
     return expiry.is_number() ? expiry.to_number<double>() : 0;
   } catch (const Error&) {
     return 0;

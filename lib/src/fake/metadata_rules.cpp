@@ -1,6 +1,7 @@
 #include "fake/metadata_rules.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

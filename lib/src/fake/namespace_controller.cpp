@@ -1,6 +1,7 @@
 #include "fake/namespace_controller.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "fake/object_view.hpp"
 

@@ -1,6 +1,7 @@
 #include "fake/write_handler.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <kubeloop/object/codec.hpp>
 #include <kubeloop/object/patch.hpp>

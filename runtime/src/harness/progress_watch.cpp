@@ -1,6 +1,7 @@
 #include "harness/progress_watch.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

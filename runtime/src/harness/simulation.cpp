@@ -1,6 +1,7 @@
 #include "harness/simulation.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <kubeloop/object/codec.hpp>
