@@ -24,4 +24,3 @@ void explored_runs(benchmark::State& state) {
 
 BENCHMARK(whole_sample_test)->Unit(benchmark::kMillisecond);
 BENCHMARK(explored_runs)->Unit(benchmark::kMillisecond);
-BENCHMARK_MAIN();

@@ -1,9 +1,14 @@
 benchmark_dep = dependency('benchmark', include_type: 'system', required: false)
 if benchmark_dep.found()
-  harness_bench = executable('harness-bench', 'harness_bench.cpp',
-    include_directories: sample_includes,
-    dependencies: [kubeloop_harness_dep, benchmark_dep],
+  micro_bench = executable('micro-bench',
+    'codec_bench.cpp',
+    'harness_bench.cpp',
+    'main.cpp',
+    'queue_bench.cpp',
+    'sample_pod.cpp',
+    include_directories: [sample_includes, lib_private_includes, runtime_private_includes],
+    dependencies: [kubeloop_harness_dep, benchmark_dep, fmt_dep, openssl_dep],
   )
   # Once each, to show that they still run. Their figures mean something only when optimised.
-  test('benchmarks', harness_bench, args: '--benchmark_min_time=0.001', timeout: 300)
+  test('benchmarks', micro_bench, args: '--benchmark_min_time=0.001', timeout: 300)
 endif
