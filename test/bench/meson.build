@@ -12,3 +12,5 @@ if benchmark_dep.found()
   # Once each, to show that they still run. Their figures mean something only when optimised.
   test('benchmarks', micro_bench, args: '--benchmark_min_time=0.001', timeout: 300)
 endif
+
+subdir('subject')

@@ -1,0 +1,45 @@
+"""Workloads that need no server. Each yields pairs of a figure's name and one sample of it."""
+import json
+import shlex
+import shutil
+import tempfile
+from pathlib import Path
+
+from figures import names_of
+from processes import Broken, output_of, run_to_end
+from progress import say
+from servers import ROOT
+
+SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
+
+
+def micro(bench):
+    """cache reads, the queue and the decoders, by Google Benchmark"""
+    report = output_of(bench.micro_bench, "--benchmark_format=json",
+                       f"--benchmark_filter=^({'|'.join(names_of('micro'))})$",
+                       f"--benchmark_repetitions={bench.run_count}",
+                       f"--benchmark_min_time={bench.size.micro_seconds}")
+    for result in json.loads(report)["benchmarks"]:
+        if result.get("error_occurred"):
+            raise Broken(f"{result['name']} failed: {result['error_message']}")
+        if result["run_type"] == "iteration":
+            yield result["name"], result["cpu_time"] * SECONDS_IN[result["time_unit"]]
+
+
+def build(bench):
+    """a copy of the sources is built with no compiler cache, and again after a change"""
+    settings = {"CXX": shlex.join(bench.compiler), "CCACHE_DISABLE": 1}
+    if bench.uses_lld:
+        settings["CXX_LD"] = "lld"
+    with tempfile.TemporaryDirectory(prefix="kubeloop-bench-") as folder:
+        source, output = Path(folder, "source"), Path(folder, "build")
+        shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns("build", ".git", ".cache"))
+        compile_operator = ["meson", "compile", "-C", output, "sample-controller"]
+        say("  building, which takes minutes")
+        setup, _ = run_to_end("meson", "setup", output, source, "--buildtype=release", "-Dtests=false",
+                              "--unity=on", "--unity-size=12", **settings)
+        yield "cold", setup.cpu + run_to_end(*compile_operator, **settings)[0].cpu
+        for run in bench.runs():
+            with open(source / "samples/sample-controller/foo_reconciler.hpp", "a") as reconciler:
+                print(f"inline int change_{run} = {run};", file=reconciler)
+            yield "again", run_to_end(*compile_operator, **settings)[0].seconds

@@ -1,0 +1,75 @@
+"""Turns samples into results, and results into a table."""
+import re
+import statistics
+from typing import NamedTuple, Optional
+
+from figures import FIGURES, UNITS, Figure, workload_of
+
+HEADINGS = ["Workload", "Figure", "Median", "Range", "controller-runtime†", "Ratio", "Target"]
+LEGEND = ("† A baseline from a separate run, on other hardware. A ratio is kubeloop's figure divided by "
+          "that baseline, or by the figure of a row that starts with ↳.")
+
+
+class Result(NamedTuple):
+    """Its numbers are in the figure's unit."""
+    figure: Figure
+    samples: list
+    median: float
+    ratio: Optional[float]
+    met: Optional[bool]
+
+    def as_json(self):
+        return {**self.figure._asdict(), "median": self.median, "least": min(self.samples), "most": max(self.samples),
+                "samples": self.samples, "ratio": self.ratio, "met": self.met}
+
+
+def summarise(samples):
+    """The results by key, for lists of samples by key."""
+    results = {}
+    for figure in (figure for figure in FIGURES if figure.key in samples):
+        values = [sample / UNITS[figure.unit] for sample in samples[figure.key]]
+        median = statistics.median(values)
+        ratio = results[figure.beside].median / median if figure.beside else figure.baseline and median / figure.baseline
+        judged = ratio if figure.beside else median
+        met = judged <= figure.at_most if figure.at_most else figure.at_least and judged >= figure.at_least
+        results[figure.key] = Result(figure, values, median, ratio, met)
+    return results
+
+
+def number(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def amount(value, unit):
+    return f"{number(value)} {unit}".strip()
+
+
+def _cells(result):
+    figure, target = result.figure, ""
+    if result.met is not None:
+        limit = amount(figure.at_most or figure.at_least, "" if figure.beside else figure.unit)
+        target = (f"{'ratio ' if figure.beside else ''}{'≤' if figure.at_most else '≥'} {limit}: "
+                  f"{'met' if result.met else 'MISSED'}")
+    return [workload_of(figure), f"↳ {figure.label}" if figure.beside else figure.label,
+            amount(result.median, figure.unit),
+            f"{number(min(result.samples))}–{number(max(result.samples))}" if len(result.samples) > 1 else "",
+            amount(figure.baseline, figure.unit) if figure.baseline else "",
+            number(result.ratio) if result.ratio else "", target]
+
+
+def as_text(results):
+    rows = [HEADINGS, *map(_cells, results.values())]
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    aligned = ("  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>>>><", widths)) for row in rows)
+    return "\n".join([*map(str.rstrip, aligned), "", LEGEND])
+
+
+def update_page(page, results, machine):
+    """Rewrites the part between the markers. Workloads that did not run keep their rows."""
+    before, start, old, end, after = re.split(r"(<!-- (?:start|end) of what \./run bench writes -->\n)", page.read_text())
+    lines = [machine, "", f"| {' | '.join(HEADINGS)} |", "|---|---|--:|--:|--:|--:|---|"]
+    for workload in dict.fromkeys(map(workload_of, FIGURES)):
+        fresh = [f"| {' | '.join(_cells(result))} |" for result in results.values()
+                 if workload_of(result.figure) == workload]
+        lines += fresh or [line for line in old.splitlines() if line.startswith(f"| {workload} |")]
+    page.write_text("".join([before, start, "\n".join([*lines, "", LEGEND, ""]), end, after]))
