@@ -7,6 +7,7 @@
 #include <kubeloop/object/duration_text.hpp>
 
 #include "base/quote.hpp"
+#include "base/text_file.hpp"
 #include "manager/leadership.hpp"
 #include "object/names.hpp"
 #include "observe/bind_address.hpp"
@@ -38,24 +39,26 @@ class FlagParser : public CLI::App {
 
 namespace {
 
-void add_observe_flags(FlagParser& parser, ObserveOptions& options) {
-  const auto add_address = [&parser](const char* name, std::string& address, const char* help) {
-    const auto problem_with = [](const std::string& text) -> std::string {
-      try {
-        parse_bind_address(text);
-        return {};
-      } catch (const InvalidArgument& error) {
-        return error.what();
-      }
-    };
-    parser.add_option(name, address, help)->check(problem_with)->capture_default_str();
+void add_address_flag(FlagParser& parser, const char* name, std::string& address,
+                      const char* help) {
+  const auto problem_with = [](const std::string& text) -> std::string {
+    try {
+      parse_bind_address(text);
+      return {};
+    } catch (const InvalidArgument& error) {
+      return error.what();
+    }
   };
+  parser.add_option(name, address, help)->check(problem_with)->capture_default_str();
+}
+
+void add_observe_flags(FlagParser& parser, ObserveOptions& options) {
   if (options.health_address.empty()) options.health_address = ":8081";
   if (options.metrics_address.empty()) options.metrics_address = "0";
-  add_address("--health-probe-bind-address", options.health_address,
-              "Where to serve /healthz and /readyz; 0 is nowhere");
-  add_address("--metrics-bind-address", options.metrics_address,
-              "Where to serve /metrics, as in :8443; 0 is nowhere");
+  add_address_flag(parser, "--health-probe-bind-address", options.health_address,
+                   "Where to serve /healthz and /readyz; 0 is nowhere");
+  add_address_flag(parser, "--metrics-bind-address", options.metrics_address,
+                   "Where to serve /metrics, as in :8443; 0 is nowhere");
   Flags flags(parser);
   flags.add("--metrics-secure", options.metrics_secure,
             "Serve metrics over TLS, to authorised tokens only. Turn it off with =false");
@@ -65,6 +68,43 @@ void add_observe_flags(FlagParser& parser, ObserveOptions& options) {
   flags.add("--metrics-cert-key", options.metrics_key_name, "The key's file");
   flags.add("--debug-endpoint", options.debug_endpoint,
             "Serve queues and recent reconciles at /debug/controllers, beside /metrics");
+}
+
+void add_webhook_flags(FlagParser& parser, WebhookServerOptions& options) {
+  add_address_flag(parser, "--webhook-bind-address", options.address,
+                   "Where to serve webhooks; 0 is nowhere. With a certificate, otherwise :9443");
+  Flags flags(parser);
+  flags.add("--webhook-cert-dir", options.certificate_folder,
+            "The folder of the webhooks' certificate");
+  flags.add("--webhook-cert-name", options.certificate_name, "The certificate's file");
+  flags.add("--webhook-cert-key", options.key_name, "The key's file");
+  flags.add("--webhook-client-ca", options.client_ca_file,
+            "A file with the CA of the only callers to answer");
+  flags.add("--webhook-shutdown-delay", options.shutdown_delay,
+            "How long to go on serving webhooks after a stop");
+}
+
+void add_webhook_ca_flag(CLI::App& command, std::string& pem, const char* help) {
+  const auto store = [&pem](const std::string& file) {
+    try {
+      pem = decode_text(read_file(file, std::size_t{1} << 20U));
+      if (pem.find("-----BEGIN CERTIFICATE-----") != std::string::npos) return;
+      throw Error(quote(file) + " holds no certificate in PEM");
+    } catch (const Error& error) {
+      throw CLI::ValidationError("--webhook-ca", error.what());
+    }
+  };
+  command.add_option_function<std::string>("--webhook-ca", store, help)->type_name("FILE");
+}
+
+void add_webhooks_command(FlagParser& parser, Invocation& invocation) {
+  CLI::App& command = *parser.add_subcommand(
+      "webhooks", "Print the CRDs and configurations with which a cluster calls webhooks at a URL");
+  command.callback([&invocation] { invocation.action = Invocation::Action::print_webhooks; });
+  command.add_option("--url", invocation.webhook_endpoint.url, "As in https://127.0.0.1:9443")
+      ->required();
+  add_webhook_ca_flag(command, invocation.webhook_endpoint.ca_pem,
+                      "What signed the webhooks' certificate");
 }
 
 void add_manifests_command(FlagParser& parser, Invocation& invocation) {
@@ -96,6 +136,8 @@ void add_manifests_command(FlagParser& parser, Invocation& invocation) {
   };
   add_quantity("--cpu", install.cpu, "The container's request");
   add_quantity("--memory", install.memory, "The container's request and limit");
+  add_webhook_ca_flag(command, install.webhook_ca_pem,
+                      "What signed a webhook certificate of your own. Otherwise cert-manager does");
 }
 
 /// The flags that were given, less those that describe this machine, in the order of `--help`.
@@ -171,11 +213,13 @@ std::variant<Invocation, int> parse_command_line(int argc, const char* const* ar
       ->check(CLI::IsMember({"text", "json"}))
       ->capture_default_str();
   add_observe_flags(parser, manager.observe);
+  add_webhook_flags(parser, manager.webhooks);
   if (options.flags) options.flags(flags);
   parser.add_subcommand("crds", "Print the CustomResourceDefinitions")->callback([&invocation] {
     invocation.action = Invocation::Action::print_crds;
   });
   add_manifests_command(parser, invocation);
+  add_webhooks_command(parser, invocation);
 
   try {
     parser.parse(argc, argv);

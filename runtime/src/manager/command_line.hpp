@@ -9,12 +9,13 @@ namespace kubeloop::detail {
 
 /// What an operator's command line asks for.
 struct Invocation {
-  enum class Action : std::uint8_t { run, print_crds, print_manifests };
+  enum class Action : std::uint8_t { run, print_crds, print_manifests, print_webhooks };
 
   Action action = Action::run;
   ConfigOptions config{};
   ManagerOptions manager{};
   InstallOptions install{};
+  WebhookEndpoint webhook_endpoint{};
 };
 
 /// Gives an exit code instead where it has printed the help or a mistake.

@@ -11,6 +11,7 @@
 #include "controller/controller_probe.hpp"
 #include "loop/children.hpp"
 #include "manager/manager_run.hpp"
+#include "webhook/configurations.hpp"
 
 namespace kubeloop {
 namespace {
@@ -52,6 +53,34 @@ void check_not_started(const ManagerCore& core) {
 
 TransportFactory transport_for(const ClusterConfig& config, const Logger& log) {
   return [config, log](const Loop& loop) { return connect(loop, config, log); };
+}
+
+std::vector<DynamicObject> crds_of(const ManagerCore& core, const WebhookEndpoint* endpoint) {
+  std::vector<const detail::TypeTable*> tables;
+  for (const detail::ControllerPlan& plan : core.controllers) {
+    for (const auto& source : plan.declaration().sources) {
+      const detail::TypeTable* table = source->view.table;
+      const bool own =
+          !table->built_in && table->kind != nullptr && source->role == detail::Role::primary;
+      if (own && std::ranges::find(tables, table) == tables.end()) tables.push_back(table);
+    }
+  }
+  std::vector<DynamicObject> definitions;
+  for (const detail::TypeTable* table : tables) {
+    const ApiResource resource = detail::resource_of(*table);
+    const auto* converted = core.webhooks.conversion_of(resource.group, resource.kind);
+    if (converted == nullptr) {
+      definitions.push_back(detail::crd_for(*table));
+    } else if (converted->version(resource.api_version()) == nullptr) {
+      throw InvalidArgument("the version " + resource.version + " of " +
+                            resource.qualified_plural() +
+                            " is reconciled, but has no conversion. Add one.");
+    }
+  }
+  for (const detail::ConvertedKind& kind : core.webhooks.conversions()) {
+    definitions.push_back(detail::converted_crd(kind, endpoint));
+  }
+  return definitions;
 }
 
 Task<> run_manager(ManagerCore& core) {
@@ -102,6 +131,29 @@ void Manager::add_task(std::function<Task<>(Client)> task, TaskOptions options) 
   core_->tasks.push_back({std::move(task), std::move(options)});
 }
 
+void Manager::add_defaulter(ApiResource resource, Defaulter<DynamicObject> handlers,
+                            WebhookOptions options) {
+  add_admission(detail::admission_spec<DynamicObject>(std::move(resource), std::move(handlers),
+                                                      std::move(options)));
+}
+
+void Manager::add_validator(ApiResource resource, Validator<DynamicObject> handlers,
+                            WebhookOptions options) {
+  add_admission(detail::admission_spec<DynamicObject>(std::move(resource), std::move(handlers),
+                                                      std::move(options)));
+}
+
+void Manager::add_admission(detail::AdmissionSpec spec) {
+  check_not_started(*core_);
+  core_->webhooks.add(std::move(spec));
+}
+
+void Manager::add_conversion_steps(detail::ConversionStep forth, detail::ConversionStep back,
+                                   const ConversionOptions& options) {
+  check_not_started(*core_);
+  core_->webhooks.add(std::move(forth), std::move(back), options);
+}
+
 void Manager::add_cluster(std::string name, const ClusterConfig& config) {
   add_cluster(name, transport_for(config, core_->options.log));
   core_->servers.emplace(std::move(name), config.server);
@@ -124,7 +176,7 @@ void Manager::add_health_check(std::string name, std::function<void()> check) {
 
 void Manager::add_readiness_check(std::string name, std::function<void()> check) {
   check_not_started(*core_);
-  if (name == detail::Observer::caches_check) {
+  if (name == detail::Observer::caches_check || name == detail::WebhookListener::check_name) {
     throw InvalidArgument("the check " + detail::quote(name) + " is the manager's own");
   }
   core_->readiness.add(std::move(name), std::move(check));
@@ -139,24 +191,20 @@ std::vector<Permission> Manager::permissions() const {
   for (const detail::TaskPlan& plan : core_->tasks) {
     std::ranges::copy(plan.options.permissions, std::back_inserter(all));
   }
+  std::ranges::copy(core_->webhooks.permissions(), std::back_inserter(all));
   std::ranges::move(detail::election_permissions(core_->options), std::back_inserter(all));
   return all;
 }
 
-std::vector<DynamicObject> Manager::crds() const {
-  std::vector<const detail::TypeTable*> tables;
-  for (const detail::ControllerPlan& plan : core_->controllers) {
-    for (const auto& source : plan.declaration().sources) {
-      const detail::TypeTable* table = source->view.table;
-      const bool own =
-          !table->built_in && table->kind != nullptr && source->role == detail::Role::primary;
-      if (own && std::ranges::find(tables, table) == tables.end()) tables.push_back(table);
-    }
-  }
-  std::vector<DynamicObject> definitions;
-  definitions.reserve(tables.size());
-  for (const detail::TypeTable* table : tables) definitions.push_back(detail::crd_for(*table));
-  return definitions;
+std::vector<DynamicObject> Manager::crds() const { return crds_of(*core_, nullptr); }
+
+std::vector<DynamicObject> Manager::crds(const WebhookEndpoint& endpoint) const {
+  return crds_of(*core_, &endpoint);
+}
+
+std::vector<DynamicObject> Manager::webhook_configurations(const WebhookEndpoint& endpoint) const {
+  return detail::webhook_configurations(core_->webhooks, core_->options.name,
+                                        core_->options.namespaces, endpoint);
 }
 
 Task<> Manager::run(const ClusterConfig& config) {

@@ -5,6 +5,7 @@
 #include "controller/controller.hpp"
 #include "controller/inbox.hpp"
 #include "observe/health_checks.hpp"
+#include "webhook/webhook_set.hpp"
 
 namespace kubeloop::detail {
 
@@ -35,6 +36,7 @@ class ManagerCore {
   ManagerOptions options;
   std::vector<ControllerPlan> controllers{};
   std::vector<TaskPlan> tasks{};
+  WebhookSet webhooks{};
   /// The manager's own has the empty name, and is added by `run`.
   std::map<std::string, TransportFactory> clusters{};
   /// The URLs of those clusters that came with one.

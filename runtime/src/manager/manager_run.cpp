@@ -7,6 +7,7 @@
 #include "base/version.hpp"
 #include "loop/children.hpp"
 #include "loop/loop_service.hpp"
+#include "webhook/webhook_service.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -26,6 +27,17 @@ ManagerRun::ManagerRun(ManagerCore& core, Loop loop)
           leader_client_, EventRecorderOptions{.component = core.options.name,
                                                .instance = leadership_.identity()})) {
   for (const ControllerPlan& plan : core.controllers) place(plan);
+  if (!core.webhooks.empty()) {
+    // A standby answers too, so these clients do not depend on the Lease.
+    const auto make_client = [this](Middleware link) {
+      ClientOptions options = core_.options.client;
+      options.middleware.insert(options.middleware.begin(), std::move(link));
+      return clients_from(options, loop_, core_.options.name).at("");
+    };
+    webhooks_ = serve_webhooks(
+        core.webhooks,
+        {.make_client = make_client, .metrics = core.metrics, .log = core.options.log});
+  }
   core.current = this;
 }
 
@@ -108,12 +120,16 @@ void ManagerRun::stop(Duration grace) {
   if (!stopping_) core_.options.log.info("stopping");
   stopping_ = true;
   stopped_.notify_all();
+  if (webhook_listener_) webhook_listener_->stop();
   for (const Placed& placed : controllers_) placed.controller->stop(grace);
 }
 
 Task<> ManagerRun::serve(TaskGroup& background) {
   background_ = &background;
+  open_webhook_listener();
   observer_.start();
+  // A cache may need conversions in order to sync.
+  if (webhook_listener_) background.spawn(webhook_listener_->run());
   background.spawn(caches_.run());
   background.spawn(events_->run());
 
@@ -128,7 +144,21 @@ Task<> ManagerRun::serve(TaskGroup& background) {
     }
     co_await leadership_.stand(work_once_elected());
   }
+  if (webhook_listener_) co_await webhook_listener_->drain(core_.options.shutdown_grace);
   background.cancel();
+}
+
+void ManagerRun::open_webhook_listener() {
+  // In virtual time, the harness calls them without a socket.
+  if (!webhooks_ || LoopService::of(loop_.executor()).is_manual()) return;
+  const ManagerOptions& options = core_.options;
+  webhook_listener_ = WebhookListener::open(loop_, webhooks_, options.webhooks, options.log);
+  if (webhook_listener_) {
+    core_.readiness.add(WebhookListener::check_name, webhook_listener_->readiness_check());
+  } else if (options.webhooks.address.empty()) {
+    options.log.warning(
+        "the webhooks are not served. Set --webhook-cert-dir, or --webhook-bind-address=0.");
+  }
 }
 
 Task<> ManagerRun::work_once_elected() {

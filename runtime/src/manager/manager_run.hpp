@@ -6,6 +6,7 @@
 #include "manager/leadership.hpp"
 #include "manager/manager_core.hpp"
 #include "manager/observer.hpp"
+#include "webhook/webhook_listener.hpp"
 
 namespace kubeloop::detail {
 
@@ -30,6 +31,8 @@ class ManagerRun final : public ControllerHost {
   /// Its controllers have started.
   [[nodiscard]] bool is_working() const { return working_; }
   [[nodiscard]] const Caches& caches() const { return caches_; }
+  /// Answers reviews from the start, with or without a listener. Null if there are no webhooks.
+  [[nodiscard]] const std::shared_ptr<RoundTripper>& webhooks() const { return webhooks_; }
 
   void open_caches(SourceSpec& source) override {
     caches_.open(source);
@@ -66,6 +69,7 @@ class ManagerRun final : public ControllerHost {
   /// The thread for a controller's loop `index`, or null for the manager's own loop.
   LoopThread* thread_for(std::size_t index);
   Task<> serve(TaskGroup& background);
+  void open_webhook_listener();
   /// Runs `task` until it ends or the manager is stopped.
   Task<> until_stopped(Task<> task);
   Task<> work_once_elected();
@@ -87,6 +91,8 @@ class ManagerRun final : public ControllerHost {
   Observer observer_{core_, loop_, caches_, leadership_};
   std::shared_ptr<EventRecorder> events_;
   std::vector<Placed> controllers_;
+  std::shared_ptr<RoundTripper> webhooks_;
+  std::unique_ptr<WebhookListener> webhook_listener_;
   TaskGroup* background_ = nullptr;
   bool working_ = false;
   bool stopping_ = false;

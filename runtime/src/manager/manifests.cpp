@@ -7,6 +7,7 @@
 #include "manager/manager_core.hpp"
 #include "manager/manifest_deployment.hpp"
 #include "manager/manifest_roles.hpp"
+#include "manager/manifest_webhooks.hpp"
 #include "object/names.hpp"
 
 namespace kubeloop {
@@ -64,8 +65,8 @@ std::optional<api::core::v1::Namespace> namespace_to_create(
   return space;
 }
 
-std::vector<DynamicObject> crds_to_install(const Manager& manager, const InstallOptions& options) {
-  std::vector<DynamicObject> crds = manager.crds();
+std::vector<DynamicObject> crds_to_install(std::vector<DynamicObject> crds,
+                                           const InstallOptions& options) {
   const auto name_of = [](const DynamicObject& crd) { return crd.metadata.name; };
   for (const std::string& name : options.skip_crds) {
     if (std::ranges::count(crds, name, name_of) > 0) continue;
@@ -89,18 +90,21 @@ std::vector<DynamicObject> manifests_for(const Manager& manager, InstallOptions 
   check_installed_names(installation);
   check_installed_sizes(installation);
 
-  std::vector<DynamicObject> crds = crds_to_install(manager, installation.options);
-  const api::apps::v1::Deployment deployment = detail::operator_deployment(installation);
+  api::apps::v1::Deployment deployment = detail::operator_deployment(installation);
+  detail::WebhookManifests webhooks =
+      detail::webhook_manifests(manager, installation, deployment.spec.template_.spec);
 
   std::vector<DynamicObject> objects;
   const auto add = [&objects](std::vector<DynamicObject> more) {
     std::ranges::move(more, std::back_inserter(objects));
   };
   if (const auto space = namespace_to_create(installation)) add({to_dynamic(*space)});
-  add(std::move(crds));
+  add(crds_to_install(std::move(webhooks.crds), installation.options));
   add({to_dynamic(api::core::v1::ServiceAccount{.metadata = installation.metadata()})});
   add(detail::roles_for(installation, manager.permissions()));
+  add(std::move(webhooks.serving));
   add({to_dynamic(deployment)});
+  add(std::move(webhooks.configurations));
   return objects;
 }
 

@@ -8,6 +8,7 @@ runtime_sources += files(
   'manager_run.cpp',
   'manifest_deployment.cpp',
   'manifest_roles.cpp',
+  'manifest_webhooks.cpp',
   'manifests.cpp',
   'observer.cpp',
   'run_operator.cpp',

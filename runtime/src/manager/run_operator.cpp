@@ -9,6 +9,7 @@
 
 #include "loop/children.hpp"
 #include "manager/command_line.hpp"
+#include "manager/manager_core.hpp"
 
 namespace kubeloop {
 namespace {
@@ -33,9 +34,40 @@ void print_objects(const std::vector<DynamicObject>& objects, const Logger& log)
   if (!std::cout.flush()) throw Error("cannot write to standard output");
 }
 
-int print_manifests(const Manager& manager, const InstallOptions& install, const Logger& log) {
+/// Settles what the flags left open about webhooks in a Pod.
+std::vector<DynamicObject> manifests_with_webhooks(const Manager& manager, InstallOptions install) {
+  detail::ManagerCore& core = manager.detail_core();
+  WebhookServerOptions& server = core.options.webhooks;
+  if (core.webhooks.empty() || server.address == "0") return manifests_for(manager, install);
+  if (server.certificate_folder.empty()) {
+    server.certificate_folder = "/var/run/webhook-tls";
+    install.args.push_back("--webhook-cert-dir=" + server.certificate_folder);
+  }
+  const auto sets_delay = [](const std::string& argument) {
+    return argument.starts_with("--webhook-shutdown-delay");
+  };
+  if (server.shutdown_delay == Duration::zero() && std::ranges::none_of(install.args, sets_delay)) {
+    server.shutdown_delay = std::chrono::seconds(5);
+    install.args.emplace_back("--webhook-shutdown-delay=5s");
+  }
+  return manifests_for(manager, install);
+}
+
+std::vector<DynamicObject> webhooks_at(const Manager& manager, const WebhookEndpoint& endpoint) {
+  if (manager.detail_core().webhooks.empty())
+    throw InvalidArgument("this operator has no webhooks");
+  std::vector<DynamicObject> objects = manager.crds(endpoint);
+  std::ranges::move(manager.webhook_configurations(endpoint), std::back_inserter(objects));
+  return objects;
+}
+
+int print_installation(const Manager& manager, const detail::Invocation& invocation,
+                       const Logger& log) {
   try {
-    print_objects(manifests_for(manager, install), log);
+    print_objects(invocation.action == detail::Invocation::Action::print_webhooks
+                      ? webhooks_at(manager, invocation.webhook_endpoint)
+                      : manifests_with_webhooks(manager, invocation.install),
+                  log);
     return 0;
   } catch (const InvalidArgument& error) {
     log.error(error.what());
@@ -78,8 +110,8 @@ int run_operator(int argc, const char* const* argv, const std::function<void(Man
       print_objects(manager.crds(), log);
       return 0;
     }
-    if (invocation.action == detail::Invocation::Action::print_manifests) {
-      return print_manifests(manager, invocation.install, log);
+    if (invocation.action != detail::Invocation::Action::run) {
+      return print_installation(manager, invocation, log);
     }
     // A log collector that goes away must not end the operator.
     std::signal(SIGPIPE, SIG_IGN);

@@ -1,5 +1,8 @@
 #include "observe/bind_address.hpp"
 
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include <charconv>
 #include <kubeloop/base/error.hpp>
 
@@ -33,6 +36,14 @@ std::optional<Endpoint> parse_bind_address(std::string_view text) {
   if (host == "localhost") host = "127.0.0.1";
   if (ip_address_bytes(host).empty()) throw refusal();
   return endpoint;
+}
+
+std::string host_to_listen_on(const Endpoint& place) {
+  if (!place.host.empty()) return place.host;
+  const int probe = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (probe < 0) return "0.0.0.0";
+  close(probe);
+  return "::";
 }
 
 }  // namespace kubeloop::detail

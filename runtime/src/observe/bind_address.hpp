@@ -10,4 +10,7 @@ namespace kubeloop::detail {
 /// every interface. Throws InvalidArgument.
 std::optional<Endpoint> parse_bind_address(std::string_view text);
 
+/// The host of a bind address, or the address of every interface if it has none.
+std::string host_to_listen_on(const Endpoint& place);
+
 }  // namespace kubeloop::detail

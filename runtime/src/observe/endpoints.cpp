@@ -1,8 +1,5 @@
 #include "observe/endpoints.hpp"
 
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <kubeloop/loop/task_group.hpp>
 
 #include "base/quote.hpp"
@@ -11,16 +8,6 @@
 #include "observe/pages.hpp"
 
 namespace kubeloop::detail {
-namespace {
-
-const char* address_of_every_interface() {
-  const int probe = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (probe < 0) return "0.0.0.0";
-  close(probe);
-  return "::";
-}
-
-}  // namespace
 
 Endpoints::Endpoints(Loop loop, const ObserveOptions& options, EndpointContent content, Logger log)
     : loop_(std::move(loop)), content_(std::move(content)), log_(std::move(log)) {
@@ -50,7 +37,7 @@ std::unique_ptr<HttpServer> Endpoints::listen(const std::string& what, const std
   const std::optional<Endpoint> place = parse_bind_address(address);
   if (!place) return nullptr;
   const HttpServerOptions options{
-      .address = place->host.empty() ? address_of_every_interface() : place->host,
+      .address = host_to_listen_on(*place),
       .port = place->port,
       .identity = identity,
       .max_body_bytes = std::size_t{4} << 10U,

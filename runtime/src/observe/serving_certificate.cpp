@@ -31,6 +31,14 @@ std::string take_pem_text(BIO* memory) {
   return text;
 }
 
+/// Half an intermediate would be passed over, and leave a chain that nobody can verify.
+bool ends_inside_pem_block(std::string_view text) {
+  const std::size_t begin = text.rfind("-----BEGIN");
+  if (begin == std::string_view::npos) return false;
+  const std::size_t end = text.find("-----END ", begin);
+  return end == std::string_view::npos || text.find("-----", end + 5) == std::string_view::npos;
+}
+
 }  // namespace
 
 TlsIdentity CertificateFiles::read() const {
@@ -38,6 +46,9 @@ TlsIdentity CertificateFiles::read() const {
     std::string text = decode_text(read_file(path, max_serving_pem_size));
     // An empty identity would mean plain HTTP.
     if (text.empty()) throw Error("cannot serve TLS with " + path.string() + ": it is empty");
+    if (ends_inside_pem_block(text)) {
+      throw Error("cannot serve TLS with " + path.string() + ": it is cut short");
+    }
     return text;
   };
   return {.certificate_pem = text_of(certificate), .key_pem = text_of(key)};

@@ -3,6 +3,8 @@
 #include <kubeloop/controller/reconciler.hpp>
 #include <kubeloop/leader/leader_elector.hpp>
 #include <kubeloop/observe/observe_options.hpp>
+#include <kubeloop/webhook/admission.hpp>
+#include <kubeloop/webhook/conversion.hpp>
 #include <typeinfo>
 
 namespace kubeloop {
@@ -30,6 +32,7 @@ struct ManagerOptions {
   /// At shutdown, reconciles that are under way get this long before they are cancelled.
   Duration shutdown_grace = std::chrono::seconds(20);
   ObserveOptions observe{};
+  WebhookServerOptions webhooks{};
   /// For every client. Its `field_manager` and `log` are replaced.
   ClientOptions client{};
   Logger log{};
@@ -47,8 +50,8 @@ class ManagerCore;
 using ReconcilerFactory = std::function<std::unique_ptr<AnyReconciler>()>;
 }  // namespace detail
 
-/// Runs controllers, the caches that they share, and background tasks. Nothing connects before
-/// `run`.
+/// Runs controllers, the caches that they share, webhooks and background tasks. Nothing connects
+/// before `run`.
 class Manager {
  public:
   explicit Manager(ManagerOptions options = {});
@@ -81,6 +84,33 @@ class Manager {
   /// Runs `task` once the caches have synced, and cancels it at shutdown. If it fails, `run` does.
   void add_task(std::function<Task<>(Client)> task, TaskOptions options = {});
 
+  /// Admission webhooks, which docs/webhooks.md describes. They throw InvalidArgument for one that
+  /// a server would refuse or never call.
+  template <Resource T>
+  void add_defaulter(Defaulter<T> handlers, WebhookOptions options = {}) {
+    add_admission(
+        detail::admission_spec<T>(resource_of<T>(), std::move(handlers), std::move(options)));
+  }
+  template <Resource T>
+  void add_validator(Validator<T> handlers, WebhookOptions options = {}) {
+    add_admission(
+        detail::admission_spec<T>(resource_of<T>(), std::move(handlers), std::move(options)));
+  }
+  /// The same for a kind that has no struct.
+  void add_defaulter(ApiResource resource, Defaulter<DynamicObject> handlers,
+                     WebhookOptions options = {});
+  void add_validator(ApiResource resource, Validator<DynamicObject> handlers,
+                     WebhookOptions options = {});
+
+  /// Converts between two versions of a kind. Each further version is joined to any earlier one,
+  /// and objects go from one to another by as many steps as it takes.
+  template <CustomResource A, CustomResource B>
+  void add_conversion(Converter<A, B> forth, Converter<B, A> back,
+                      const ConversionOptions& options = {}) {
+    add_conversion_steps(detail::conversion_step<A, B>(std::move(forth)),
+                         detail::conversion_step<B, A>(std::move(back)), options);
+  }
+
   /// A further cluster, for `View::cluster` and `Context::client`.
   void add_cluster(std::string name, const ClusterConfig& config);
   void add_cluster(std::string name, TransportFactory transport);
@@ -94,8 +124,15 @@ class Manager {
 
   /// All that the operator needs in its own cluster.
   [[nodiscard]] std::vector<Permission> permissions() const;
-  /// Those of the reconciled kinds that were declared with KUBELOOP_RESOURCE.
+  /// Those of the kinds that are reconciled or converted, unless they are built in. Of a converted
+  /// kind, only the stored version is served.
   [[nodiscard]] std::vector<DynamicObject> crds() const;
+  /// The same with every version served, and converted by the webhook at `endpoint`.
+  [[nodiscard]] std::vector<DynamicObject> crds(const WebhookEndpoint& endpoint) const;
+  /// A MutatingWebhookConfiguration for the defaulters and a ValidatingWebhookConfiguration for the
+  /// validators, where there are any. Both have the operator's name.
+  [[nodiscard]] std::vector<DynamicObject> webhook_configurations(
+      const WebhookEndpoint& endpoint) const;
 
   /// Runs on the caller's loop, once, until it is cancelled. It then starts no more reconciles,
   /// lets those under way end, and stops the caches. The manager must outlive the task.
@@ -109,6 +146,9 @@ class Manager {
  private:
   ControllerHandle add_controller(const std::type_info& type, unsigned loops,
                                   const detail::ReconcilerFactory& make);
+  void add_admission(detail::AdmissionSpec spec);
+  void add_conversion_steps(detail::ConversionStep forth, detail::ConversionStep back,
+                            const ConversionOptions& options);
 
   std::unique_ptr<detail::ManagerCore> core_;
 };

@@ -23,6 +23,9 @@ struct InstallOptions {
   Quantity cpu = "100m";
   /// The container's request, and its limit.
   Quantity memory = "256Mi";
+  /// What signed the webhooks' certificate, which you then keep in the Secret NAME-webhook-tls.
+  /// Empty means that cert-manager issues one.
+  std::string webhook_ca_pem{};
 };
 
 /// All that a cluster needs to run the operator, in an order in which it can be applied. The same

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "webhook/review.hpp"
+#include "webhook/webhook_set.hpp"
+
+namespace kubeloop::detail {
+
+/// Runs a webhook's handlers for the `request` of an AdmissionReview. Throws DecodeError if that is
+/// not one that an API server would send to this webhook. The arguments must outlive the task.
+Task<ReviewAnswer> review_admission(const AdmissionHook& hook, const Json& request,
+                                    const ReviewTools& tools);
+
+}  // namespace kubeloop::detail

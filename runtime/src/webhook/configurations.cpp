@@ -1,0 +1,171 @@
+#include "webhook/configurations.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <kubeloop/object/codec.hpp>
+
+#include <boost/url/parse.hpp>
+
+#include "base/base64.hpp"
+#include "base/quote.hpp"
+#include "object/names.hpp"
+
+namespace kubeloop::detail {
+namespace {
+
+constexpr const char* namespace_name_label = "kubernetes.io/metadata.name";
+
+/// What must be written in the operator's namespace before its webhooks can be reached.
+constexpr std::array<std::string_view, 9> kinds_that_serve_webhooks{
+    "configmaps", "deployments.apps", "endpoints", "endpointslices.discovery.k8s.io",
+    "pods",       "replicasets.apps", "secrets",   "serviceaccounts",
+    "services"};
+
+std::string webhook_url(std::string base, std::string_view path) {
+  const auto url = boost::urls::parse_uri(base);
+  if (!url || url->scheme() != "https" || url->encoded_host().empty() || url->has_userinfo() ||
+      url->has_query() || url->has_fragment()) {
+    throw InvalidArgument(
+        "the webhooks' URL must be like https://HOST:PORT, with no user, query or fragment");
+  }
+  if (base.ends_with('/')) base.pop_back();
+  return base.append(path);
+}
+
+JsonObject webhook_client_config(const WebhookEndpoint& endpoint, std::string_view path) {
+  if (endpoint.url.empty() == endpoint.service_name.empty()) {
+    throw InvalidArgument("a WebhookEndpoint needs either a URL or a Service");
+  }
+  if (endpoint.ca_pem.find("PRIVATE KEY-----") != std::string::npos) {
+    throw InvalidArgument("the webhooks' CA holds a private key. Give the certificate alone.");
+  }
+  JsonObject config;
+  if (!endpoint.url.empty()) {
+    config["url"] = webhook_url(endpoint.url, path);
+  } else if (dns_1035_label_problem(endpoint.service_name) ||
+             dns_label_problem(endpoint.service_namespace) || endpoint.service_port == 0) {
+    throw InvalidArgument(fmt::format(
+        "the webhooks' Service needs a valid namespace, name and port, not {}, {} and {}",
+        quote(endpoint.service_namespace), quote(endpoint.service_name), endpoint.service_port));
+  } else {
+    config["service"] = JsonObject{{"namespace", endpoint.service_namespace},
+                                   {"name", endpoint.service_name},
+                                   {"path", path},
+                                   {"port", endpoint.service_port}};
+  }
+  if (!endpoint.ca_pem.empty()) config["caBundle"] = encode_base64(endpoint.ca_pem);
+  return config;
+}
+
+JsonObject webhook_rule(const AdmissionHook& hook) {
+  const ApiResource& resource = hook.resource;
+  JsonArray operations;
+  if (hook.on_write || hook.on_create) operations.emplace_back("CREATE");
+  if (hook.on_write || hook.on_update) operations.emplace_back("UPDATE");
+  if (hook.on_delete) operations.emplace_back("DELETE");
+  JsonArray resources;
+  resources.emplace_back(resource.plural);
+  for (const std::string& subresource : hook.options.subresources) {
+    resources.emplace_back(resource.plural + '/' + subresource);
+  }
+  JsonObject rule;
+  rule["apiGroups"].emplace_array().emplace_back(resource.group);
+  rule["apiVersions"].emplace_array().emplace_back(resource.version);
+  rule["operations"] = std::move(operations);
+  rule["resources"] = std::move(resources);
+  return rule;
+}
+
+Selector webhook_namespaces(const AdmissionHook& hook, const std::vector<std::string>& watched,
+                            const WebhookEndpoint& endpoint) {
+  std::vector<Selector::Term> terms = hook.options.namespace_selector.terms();
+  if (!watched.empty() && hook.resource.scope == Scope::namespaced) {
+    terms.push_back({namespace_name_label, Selector::Operator::in, watched});
+  }
+  // Otherwise an operator that is down could never be brought back.
+  if (!endpoint.service_name.empty() && hook.options.failure_policy == FailurePolicy::fail &&
+      std::ranges::count(kinds_that_serve_webhooks, hook.resource.qualified_plural()) > 0) {
+    terms.push_back(
+        {namespace_name_label, Selector::Operator::not_in, {endpoint.service_namespace}});
+  }
+  return Selector::from_terms(std::move(terms));
+}
+
+JsonObject webhook_entry(const AdmissionHook& hook, const std::vector<std::string>& namespaces,
+                         const WebhookEndpoint& endpoint) {
+  const WebhookOptions& options = hook.options;
+  JsonObject entry;
+  entry["name"] = hook.name;
+  entry["admissionReviewVersions"].emplace_array().emplace_back("v1");
+  entry["clientConfig"] = webhook_client_config(endpoint, hook.path);
+  entry["rules"].emplace_array().emplace_back(webhook_rule(hook));
+  entry["failurePolicy"] = options.failure_policy == FailurePolicy::fail ? "Fail" : "Ignore";
+  // A request in another version is converted to the handlers' own.
+  entry["matchPolicy"] = "Equivalent";
+  entry["sideEffects"] = options.side_effects ? "NoneOnDryRun" : "None";
+  entry["timeoutSeconds"] = options.timeout.count();
+  if (options.reinvoke) entry["reinvocationPolicy"] = "IfNeeded";
+  if (const Selector selector = webhook_namespaces(hook, namespaces, endpoint); !selector.empty()) {
+    entry["namespaceSelector"] = to_json(selector.to_label_selector());
+  }
+  if (!options.object_selector.empty()) {
+    entry["objectSelector"] = to_json(options.object_selector.to_label_selector());
+  }
+  return entry;
+}
+
+}  // namespace
+
+std::vector<DynamicObject> webhook_configurations(const WebhookSet& webhooks,
+                                                  const std::string& name,
+                                                  const std::vector<std::string>& namespaces,
+                                                  const WebhookEndpoint& endpoint) {
+  std::vector<DynamicObject> configurations;
+  for (const bool mutating : {true, false}) {
+    JsonArray entries;
+    for (const auto& hook : webhooks.admissions()) {
+      if (hook->mutating != mutating) continue;
+      entries.emplace_back(webhook_entry(*hook, namespaces, endpoint));
+    }
+    if (entries.empty()) continue;
+    configurations.push_back(
+        {.api_version = "admissionregistration.k8s.io/v1",
+         .kind = mutating ? "MutatingWebhookConfiguration" : "ValidatingWebhookConfiguration",
+         .metadata = {.name = name}});
+    configurations.back().content["webhooks"] = std::move(entries);
+  }
+  return configurations;
+}
+
+DynamicObject converted_crd(const ConvertedKind& kind, const WebhookEndpoint* endpoint) {
+  DynamicObject crd = crd_for(kind.versions);
+  JsonObject& spec = crd.content.at("spec").as_object();
+  int stored = 0;
+  for (Json& version : spec.at("versions").as_array()) {
+    const std::string_view name = version.at("name").as_string();
+    const bool is_stored = version.at("storage").as_bool();
+    if (std::ranges::none_of(
+            kind.versions, [&](const TypeTable* table) { return table->kind->version == name; }) &&
+        (is_stored || version.at("served").as_bool())) {
+      throw InvalidArgument(
+          fmt::format("the version {} of {} has no conversion. Add one.", name, crd.metadata.name));
+    }
+    if (is_stored) ++stored;
+    if (!is_stored && endpoint == nullptr) version.at("served") = false;
+  }
+  if (stored != 1) {
+    throw InvalidArgument(
+        fmt::format("mark exactly one version of {} with .storage()", crd.metadata.name));
+  }
+  spec.erase("conversion");
+  if (endpoint == nullptr) return crd;
+  JsonObject webhook;
+  webhook["conversionReviewVersions"].emplace_array().emplace_back("v1");
+  webhook["clientConfig"] = webhook_client_config(*endpoint, conversion_path);
+  spec["conversion"] = JsonObject{{"strategy", "Webhook"}, {"webhook", std::move(webhook)}};
+  return crd;
+}
+
+}  // namespace kubeloop::detail

@@ -1,0 +1,138 @@
+#include "webhook/conversion_review.hpp"
+
+#include <fmt/core.h>
+
+#include <kubeloop/loop/timeout.hpp>
+#include <kubeloop/object/codec.hpp>
+
+#include "base/quote.hpp"
+
+namespace kubeloop::detail {
+namespace {
+
+constexpr Duration server_conversion_timeout = std::chrono::seconds(30);
+constexpr std::size_t conversions_between_yields = 32;
+
+bool same_but_for_labels(const ObjectMeta& before, ObjectMeta after) {
+  after.labels = before.labels;
+  after.annotations = before.annotations;
+  return before == after;
+}
+
+/// Gives `converted` the metadata of `sent`, to the letter, with its own labels and annotations.
+void restore_sent_metadata(const Json& sent, JsonObject& converted) {
+  const Json* original = sent.as_object().if_contains("metadata");
+  JsonObject metadata;
+  if (original != nullptr && original->is_object()) metadata = original->get_object();
+  const JsonObject* own = converted["metadata"].if_object();
+  for (const char* key : {"labels", "annotations"}) {
+    metadata.erase(key);
+    if (own != nullptr && own->contains(key)) metadata[key] = own->at(key);
+  }
+  converted["metadata"] = std::move(metadata);
+}
+
+class ConversionRun {
+ public:
+  ConversionRun(const WebhookSet& webhooks, std::string_view wanted, const ReviewTools& tools)
+      : webhooks_(webhooks), wanted_(wanted), tools_(tools), log_(tools.log) {}
+
+  Task<ReviewAnswer> answer(const JsonArray& objects) {
+    std::string cause;
+    try {
+      ReviewAnswer answer{.outcome = "converted"};
+      JsonArray converted =
+          co_await with_timeout(handler_time(server_conversion_timeout), convert_all(objects));
+      answer.response["convertedObjects"] = std::move(converted);
+      answer.response["result"].emplace_object()["status"] = "Success";
+      tools_.log.debug("converted", {{"objects", objects.size()}, {"to", wanted_}});
+      co_return answer;
+    } catch (const Denial& denial) {
+      cause = denial.what();
+      log_.warning("an object cannot be converted", {{"error", cause}});
+    } catch (...) {
+      cause = report_handler_failure(std::current_exception(), log_, false);
+    }
+    ReviewAnswer failure{.outcome = "failed"};
+    JsonObject& result = failure.response["result"].emplace_object();
+    result["status"] = "Failure";
+    result["message"] = fmt::format("cannot convert {} to {}: {}", quote(key_.to_string()),
+                                    printable(wanted_), cause);
+    co_return failure;
+  }
+
+ private:
+  Task<JsonArray> convert_all(const JsonArray& objects) {
+    JsonArray converted;
+    for (const Json& object : objects) {
+      const Json* metadata =
+          object.is_object() ? object.get_object().if_contains("metadata") : nullptr;
+      key_.name = metadata != nullptr ? review_text(*metadata, "name") : "";
+      key_.namespace_ = metadata != nullptr ? review_text(*metadata, "namespace") : "";
+      log_ = tools_.log.with({{"key", key_.to_string()}, {"to", wanted_}});
+      Json result = co_await convert(object);
+      converted.push_back(std::move(result));
+      if (converted.size() % conversions_between_yields == 0) co_await yield();
+    }
+    co_return converted;
+  }
+
+  Task<Json> convert(const Json& sent) {
+    const std::string_view api_version = review_text(sent, "apiVersion");
+    const std::string_view kind_name = review_text(sent, "kind");
+    const ConvertedKind* kind = webhooks_.conversion_of(group_of(api_version), kind_name);
+    const TypeTable* from = kind != nullptr ? kind->version(api_version) : nullptr;
+    const TypeTable* to = kind != nullptr ? kind->version(wanted_) : nullptr;
+    if (from == nullptr || to == nullptr) {
+      throw Denial(fmt::format("the operator has no such conversion of {} from {}",
+                               quote(kind_name), quote(api_version)));
+    }
+    if (from == to) co_return sent;
+
+    std::shared_ptr<void> value = from->make();
+    try {
+      decode_json(*from, sent, value.get());
+    } catch (const DecodeError& error) {
+      throw Denial(error.what());
+    }
+    WebhookContext context(tools_.reader, log_);
+    const std::vector<const ConversionStep*> route = kind->route(from, to);
+    for (const ConversionStep* step : route) {
+      std::shared_ptr<void> next = step->to->make();
+      const ObjectMeta& before = metadata_of(*step->from, value.get());
+      metadata_of(*step->to, next.get()) = before;
+      co_await step->call(value.get(), next.get(), context);
+      if (!same_but_for_labels(before, metadata_of(*step->to, next.get()))) {
+        throw Denial(
+            "its converter changed metadata other than labels and annotations. It must set the "
+            "target's members, and not replace the target.");
+      }
+      value = std::move(next);
+    }
+    Json converted = encode_json(*to, value.get());
+    restore_sent_metadata(sent, converted.as_object());
+    co_return converted;
+  }
+
+  const WebhookSet& webhooks_;
+  std::string_view wanted_;
+  const ReviewTools& tools_;
+  /// Both are of the object that is being converted.
+  ObjectKey key_;
+  Logger log_;
+};
+
+}  // namespace
+
+Task<ReviewAnswer> review_conversion(const WebhookSet& webhooks, const Json& request,
+                                     const ReviewTools& tools) {
+  const std::string_view wanted = review_text(request, "desiredAPIVersion");
+  const Json* objects = request.as_object().if_contains("objects");
+  if (wanted.empty()) throw DecodeError("request.desiredAPIVersion is missing");
+  if (objects == nullptr || !objects->is_array())
+    throw DecodeError("request.objects must be a list");
+  ConversionRun run(webhooks, wanted, tools);
+  co_return co_await run.answer(objects->get_array());
+}
+
+}  // namespace kubeloop::detail

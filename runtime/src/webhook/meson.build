@@ -1,0 +1,12 @@
+runtime_sources += files(
+  'admission_review.cpp',
+  'configurations.cpp',
+  'conversion_review.cpp',
+  'list_pairing.cpp',
+  'mutation_patch.cpp',
+  'review.cpp',
+  'verdict.cpp',
+  'webhook_listener.cpp',
+  'webhook_service.cpp',
+  'webhook_set.cpp',
+)
