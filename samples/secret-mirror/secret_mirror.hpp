@@ -99,9 +99,13 @@ class MirrorReconciler : public kubeloop::Reconciler<SecretMirror> {
 
   Task<kubeloop::Finalization> finalize(const SecretMirror& mirror, Context& context) override {
     // Live, since this is the last chance: the cache may not show a copy whose reply was lost.
-    const auto copies =
-        co_await context.client().resource<Secret>().list({.labels = copies_of(mirror)});
-    for (const Secret& copy : copies.items) co_await context.remove(copy);
+    std::vector<std::string> places = context.watched_namespaces();
+    if (places.empty()) places = {""};  // All of them, in one list.
+    for (const std::string& place : places) {
+      const auto copies =
+          co_await context.client().resource<Secret>(place).list({.labels = copies_of(mirror)});
+      for (const Secret& copy : copies.items) co_await context.remove(copy);
+    }
     co_return kubeloop::Finalization::release();
   }
 

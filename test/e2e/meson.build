@@ -9,6 +9,7 @@ e2e_sources = files(
   'fake_server_test.cpp',
   'extract_test.cpp',
   'informer_test.cpp',
+  'installed_sample.cpp',
   'main.cpp',
   'runtime_test.cpp',
   'samples_test.cpp',

@@ -1,11 +1,11 @@
-// The sample operators as processes, driven by kubectl.
+// The sample operators as processes that hold only what their manifests grant, driven by kubectl.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <csignal>
 
+#include "e2e/installed_sample.hpp"
 #include "support/catch.hpp"
-#include "support/control_plane.hpp"
 #include "support/paths.hpp"
 
 namespace kubeloop::test::samples_test {
@@ -37,23 +37,16 @@ struct Kubectl {
   std::string space = plane.fresh_namespace();
 };
 
-void install_crds(const ControlPlane& plane, const std::string& sample) {
-  const std::string crds = run_process({program_path(sample), "crds"}).out;
-  plane.kubectl({"apply", "-f", "-"}, crds);
-  plane.kubectl({"wait", "--for=condition=Established", "--timeout=2m", "-f", "-"}, crds);
-}
-
-Process start(const ControlPlane& plane, const std::string& sample,
-              std::vector<std::string> flags = {}) {
-  flags.insert(flags.begin(), {program_path(sample), "--health-probe-bind-address=0"});
-  return Process(flags, {.environment = {{"KUBECONFIG", plane.kubeconfig().string()}}});
-}
-
-void check_clean_stop(Process& process) {
-  process.signal(SIGTERM);
-  const ProcessResult result = process.wait();
+/// It is healthy and leads, and gives up its Lease.
+void check_clean_stop(const InstalledSample& sample) {
+  CHECK(sample.passes("livenessProbe"));
+  CHECK(eventually([&] { return sample.passes("readinessProbe"); }));
+  CHECK(sample.lease_holder() != "");
+  sample.process().signal(SIGTERM);
+  const ProcessResult result = sample.process().wait();
   INFO(result.err);
   CHECK(result.exit_code == 0);
+  CHECK(sample.lease_holder() == "");
 }
 
 std::string sample_object(const std::string& kind, const std::string& name,
@@ -66,12 +59,18 @@ std::string sample_object(const std::string& kind, const std::string& name,
 
 TEST_CASE("sample-controller keeps Foos' Deployments, through a restart of the server",
           "[samples]") {
-  ControlPlane plane({.controllers = true});
+  ControlPlane plane(
+      {.apiserver_flags = {"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"},
+       .controllers = true});
   const Kubectl kubectl{plane};
-  Process process = start(plane, "sample-controller");
-  CHECK_THAT(process.wait_for_line("cannot sync"),
-             mentions("sample-controller crds | kubectl apply -f -"));
-  install_crds(plane, "sample-controller");
+  // The Lease must outlast the restart, however slow.
+  InstalledSample sample(plane, "sample-controller",
+                         {"--skip-crd=foos.samples.example.com",
+                          "--leader-elect-lease-duration=10m", "--leader-elect-renew-deadline=9m"});
+  sample.start().wait_for_line("sample-controller crds | kubectl apply -f -");
+  CHECK_FALSE(sample.passes("readinessProbe"));
+  plane.kubectl({"apply", "-f", "-"}, run_process({program_path("sample-controller"), "crds"}).out);
+  plane.kubectl({"wait", "--for=condition=Established", "--timeout=2m", "crd", "--all"});
   plane.restart_controllers();
 
   std::string foos;
@@ -101,7 +100,7 @@ TEST_CASE("sample-controller keeps Foos' Deployments, through a restart of the s
   kubectl({"delete", "deployment/web-3"});
   CHECK(kubectl.becomes("deployment/web-2", ".spec.replicas", "5"));
   CHECK(kubectl.becomes("deployment/web-3", ".spec.replicas", "1"));
-  check_clean_stop(process);
+  check_clean_stop(sample);
 }
 
 TEST_CASE("an operator says what is wrong with its command line or its configuration",
@@ -112,12 +111,41 @@ TEST_CASE("an operator says what is wrong with its command line or its configura
   const ProcessResult lost = run_process({program, "--kubeconfig", "nowhere.yaml"});
   CHECK(lost.exit_code == 1);
   CHECK_THAT(lost.err, mentions("nowhere.yaml"));
+
+  CHECK_THAT(run_process({program, "manifests"}).err, mentions("--image is required"));
+  const ProcessResult refused = run_process({program, "manifests", "--image", "My Operator"});
+  CHECK(refused.exit_code == 2);
+  CHECK(refused.out == "");
+  CHECK_THAT(refused.err, mentions("My Operator"));
+}
+
+TEST_CASE("an operator's Pod is restricted, and its account holds only what it declared",
+          "[samples]") {
+  const Kubectl kubectl{shared_control_plane()};
+  const InstalledSample sample(kubectl.plane, "website",
+                               {"--watch-namespace", kubectl.space, "--replicas=2"});
+  DynamicObject pod = sample.pod();
+  CHECK(sample.admit(pod).err == "");
+  pod.set({"spec", "securityContext", "runAsNonRoot"}, false);
+  CHECK_THAT(sample.admit(pod).err, mentions(R"(violates PodSecurity "restricted)"));
+
+  const auto may = [&](const std::string& verb, const std::string& what, const std::string& where) {
+    return kubectl.plane
+        .try_kubectl({"auth", "can-i", verb, what, "-n", where,
+                      "--as=system:serviceaccount:website-system:website"})
+        .out;
+  };
+  REQUIRE(eventually([&] { return may("create", "deployments", kubectl.space) == "yes\n"; }));
+  CHECK(may("create", "deployments", "default") == "no\n");
+  CHECK(may("get", "secrets", kubectl.space) == "no\n");
+  CHECK(may("delete", "websites", kubectl.space) == "no\n");
+  CHECK(may("update", "leases/another", "website-system") == "no\n");
 }
 
 TEST_CASE("website serves a page, reports it, and prunes it", "[samples]") {
   const Kubectl kubectl{shared_control_plane()};
-  install_crds(kubectl.plane, "website");
-  Process process = start(kubectl.plane, "website", {"--watch-namespace", kubectl.space});
+  InstalledSample sample(kubectl.plane, "website", {"--watch-namespace", kubectl.space});
+  sample.start();
   kubectl({"create", "-f", "-"}, sample_object("Website", "blog", "page: Hello"));
   REQUIRE(kubectl.becomes("website/blog", ".status.conditions[0].reason", "RollingOut"));
   CHECK(kubectl.field("configmap/blog", ".data.index\\.html") == "Hello");
@@ -130,17 +158,17 @@ TEST_CASE("website serves a page, reports it, and prunes it", "[samples]") {
   kubectl({"wait", "--for=condition=Ready", "--timeout=2m", "website/blog"});
   kubectl.merge("website/blog", R"({"spec":{"page":null}})");
   CHECK(kubectl.comes_to("configmaps", 0));
-  check_clean_stop(process);
+  check_clean_stop(sample);
 }
 
 TEST_CASE("secret-mirror copies a Secret, and removes the copy before its mirror goes",
           "[samples]") {
   const Kubectl source{shared_control_plane()};
   const Kubectl target{shared_control_plane()};
-  install_crds(source.plane, "secret-mirror");
-  Process process =
-      start(source.plane, "secret-mirror",
-            {"--watch-namespace", source.space + ',' + target.space, "--log-level=debug"});
+  InstalledSample sample(
+      source.plane, "secret-mirror",
+      {"--watch-namespace", source.space + ',' + target.space, "--log-level=debug"});
+  const Process& process = sample.start();
   source({"create", "secret", "generic", "tls", "--from-literal=key=hunter2"});
   source({"create", "-f", "-"},
          sample_object("SecretMirror", "m", "secretName: tls, namespaces: [" + target.space + "]"));
@@ -153,23 +181,23 @@ TEST_CASE("secret-mirror copies a Secret, and removes the copy before its mirror
 
   source({"delete", "secretmirror/m", "--timeout=2m"});
   CHECK(target({"get", "secrets", "-o", "name"}).empty());
-  check_clean_stop(process);
+  check_clean_stop(sample);
   CHECK_THAT(process.err(), mentions("data.key") && !mentions("hunter2") &&
                                 !mentions("aHVudGVyMg") && !mentions("bmV3ZXI"));
 }
 
 TEST_CASE("cron makes up for the last time that it missed", "[samples]") {
   const Kubectl kubectl{shared_control_plane()};
-  install_crds(kubectl.plane, "cron");
+  InstalledSample sample(kubectl.plane, "cron", {"--watch-namespace", kubectl.space});
   kubectl({"create", "-f", "-"},
           sample_object("Routine", "backup", "schedule: 0 0 1 1 *, image: busybox"));
   kubectl({"patch", "routine/backup", "--subresource=status", "--type=merge", "-p",
            R"({"status":{"lastScheduleTime":"2020-01-01T00:00:00Z"}})"});
-  Process process = start(kubectl.plane, "cron", {"--watch-namespace", kubectl.space});
+  sample.start();
   CHECK(kubectl.becomes("routine/backup", ".status.conditions[0].status", "True"));
   CHECK(kubectl.field("jobs", ".items[*].metadata.ownerReferences[0].kind") == "Routine");
   CHECK(kubectl.field("routine/backup", ".status.lastScheduleTime") > "2025");
-  check_clean_stop(process);
+  check_clean_stop(sample);
 }
 
 }  // namespace

@@ -96,6 +96,10 @@ const Logger& Context::log() const { return run_.log(); }
 
 WallTime Context::now() const { return run_.controller().loop().wall_time(); }
 
+std::vector<std::string> Context::watched_namespaces() const {
+  return detail::namespaces_of({}, run_.controller().host().namespaces());
+}
+
 const Client& Context::client(const std::string& cluster) const {
   return run_.controller().client(cluster);
 }

@@ -36,6 +36,8 @@ class ControllerHost {
   /// Throws when the time for it is over. On the caches' loop.
   virtual Task<> wait_for_sync(std::vector<std::shared_ptr<SourceSpec>> sources) = 0;
 
+  /// As in ManagerOptions.
+  [[nodiscard]] virtual const std::vector<std::string>& namespaces() const = 0;
   /// One for each cluster, by its name. `tracker` gives the middleware for a cluster.
   virtual std::map<std::string, Client> make_clients(
       const Loop& loop, const std::string& field_manager,

@@ -41,6 +41,9 @@ class ManagerRun final : public ControllerHost {
   Task<> wait_for_sync(std::vector<std::shared_ptr<SourceSpec>> sources) override {
     return caches_.wait_until_ready(std::move(sources));
   }
+  [[nodiscard]] const std::vector<std::string>& namespaces() const override {
+    return core_.options.namespaces;
+  }
   std::map<std::string, Client> make_clients(
       const Loop& loop, const std::string& field_manager,
       const std::function<Middleware(const std::string& cluster)>& tracker) override;

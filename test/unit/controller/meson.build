@@ -1,6 +1,7 @@
 unit_sources += files(
   'children_test.cpp',
   'manager_test.cpp',
+  'manifests_test.cpp',
   'scheduling_test.cpp',
   'status_test.cpp',
   'views_test.cpp',

@@ -88,6 +88,9 @@ class Context {
   [[nodiscard]] const Logger& log() const;
   /// Use this and no system clock, so that tests can move time.
   [[nodiscard]] WallTime now() const;
+  /// Those that the manager is limited to, and so the only ones where `reads_live` and `writes`
+  /// permit anything. Empty means all.
+  [[nodiscard]] std::vector<std::string> watched_namespaces() const;
   /// For live reads and for any write, under the controller's name.
   [[nodiscard]] const Client& client() const { return client({}); }
   /// That of a cluster given to `Manager::add_cluster`.
