@@ -2,8 +2,17 @@ project('kubeloop', 'cpp',
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'werror=true', 'buildtype=release'],
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'werror=true', 'buildtype=release',
+    'pkgconfig.relocatable=true'],
 )
+
+# A subproject builds only what its parent uses, installs nothing, and never fails for a warning.
+standalone = not meson.is_subproject()
+product = {'install': standalone, 'build_by_default': standalone}
+if not standalone
+  add_project_arguments('-Wno-error', language: 'cpp')
+  add_project_arguments('-Wno-error', language: 'cpp', native: true)
+endif
 
 cpp = meson.get_compiler('cpp')
 if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
@@ -36,8 +45,11 @@ subdir('codegen/api_generator')
 subdir('lib')
 subdir('runtime')
 subdir('codegen')
-subdir('samples')
-subdir('test/bench')
-if get_option('tests')
+subdir('packaging')
+if standalone and (get_option('samples') or get_option('tests'))
+  subdir('samples')
+  subdir('test/bench')
+endif
+if standalone and get_option('tests')
   subdir('test')
 endif

@@ -1,3 +1,5 @@
+subdir('scaffold')
+
 kubeloop_command = executable('kubeloop',
   files(
     'api_generator/identifier.cpp',
@@ -14,8 +16,11 @@ kubeloop_command = executable('kubeloop',
     'command/fake_server.cpp',
     'command/generate.cpp',
     'command/main.cpp',
+    'command/new.cpp',
   ),
+  scaffold_sources,
   cpp_args: '-DKUBELOOP_VERSION="@0@"'.format(meson.project_version()),
   include_directories: lib_private_includes,
   dependencies: [kubeloop_fake_dep, cli11_dep, fmt_dep, yaml_dep],
+  kwargs: product,
 )

@@ -12,6 +12,7 @@ endforeach
 client_lib = static_library('kubeloop-client', lib_sources,
   include_directories: [lib_includes, lib_private_includes],
   dependencies: lib_dependencies,
+  kwargs: product,
 )
 kubeloop_client_dep = declare_dependency(
   link_with: client_lib,

@@ -10,6 +10,7 @@ endforeach
 runtime_lib = static_library('kubeloop', runtime_sources,
   include_directories: [runtime_includes, runtime_private_includes, lib_private_includes],
   dependencies: runtime_dependencies,
+  kwargs: product,
 )
 kubeloop_dep = declare_dependency(
   link_with: runtime_lib,

@@ -18,6 +18,7 @@ int dispatch(int argc, char** argv) {
   add_convert(app);
   add_fake_server(app);
   add_generate(app);
+  add_new(app);
 
   constexpr int wrong_usage = 2;
   try {

@@ -28,5 +28,6 @@ subdir('kinds')
 fake_lib = static_library('kubeloop-fake', fake_sources,
   include_directories: lib_private_includes,
   dependencies: fake_dependencies,
+  kwargs: product,
 )
 kubeloop_fake_dep = declare_dependency(link_with: fake_lib, dependencies: kubeloop_client_dep)

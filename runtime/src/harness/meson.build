@@ -10,6 +10,7 @@ harness_lib = static_library('kubeloop-harness',
   'workloads.cpp',
   include_directories: [runtime_private_includes, lib_private_includes],
   dependencies: [kubeloop_dep, kubeloop_fake_dep, fmt_dep],
+  kwargs: product,
 )
 kubeloop_harness_dep = declare_dependency(
   link_with: harness_lib,

@@ -7,10 +7,14 @@ api_groups = [
   'storage.v1',
 ]
 
+installed_header = {
+  'install': standalone,
+  'install_dir': get_option('includedir') / 'kubeloop' / 'generated',
+}
 generated_headers = []
 foreach package : ['meta.v1', 'core.v1'] + api_groups
   generated_headers += custom_target(input: api_model, output: package + '.hpp',
-    command: [api_generator, '@INPUT@', '@OUTPUT@', 'header', package])
+    command: [api_generator, '@INPUT@', '@OUTPUT@', 'header', package], kwargs: installed_header)
 endforeach
 generated_headers += custom_target(input: api_model, output: 'clientset.hpp',
-  command: [api_generator, '@INPUT@', '@OUTPUT@', 'clientset'])
+  command: [api_generator, '@INPUT@', '@OUTPUT@', 'clientset'], kwargs: installed_header)

@@ -1,0 +1,203 @@
+#!/usr/bin/env python3
+"""usage: check.py BUILD_FOLDER [CHECK...]
+
+Uses kubeloop as other projects do, in a temporary folder. BUILD_FOLDER holds a finished build.
+"""
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from functools import cached_property
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PROVIDES = """
+[provide]
+dependency_names = kubeloop, kubeloop-client, kubeloop-fake
+program_names = kubeloop
+"""
+
+
+class Failure(Exception):
+    pass
+
+
+def expect(claim, holds):
+    if not holds:
+        raise Failure(f"This does not hold: {claim}")
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*")
+            if path.is_file() and ".git" not in path.relative_to(folder).parts}
+
+
+class User:
+    """Someone with a compiler, who gets kubeloop in one way or another."""
+
+    def __init__(self, build, home):
+        self.build, self.home = build, home
+        compilers = json.loads((build / "meson-info/intro-compilers.json").read_text())
+        self.compiler = compilers["host"]["cpp"]["exelist"][-1]
+        # The system's linker, since GNU ld minds the order of libraries.
+        self.environment = {name: value for name, value in os.environ.items()
+                            if name != "CXX_LD" and not name.startswith("GIT_")}
+        self.environment.update(CXX=self.compiler, GIT_CONFIG_GLOBAL=os.devnull)
+
+    def run(self, *command, folder=None, **variables):
+        words = [str(word) for word in command]
+        result = subprocess.run(words, cwd=folder or self.home, env={**self.environment, **variables},
+                                text=True, errors="replace", capture_output=True, check=False)
+        if result.returncode:
+            raise Failure(f"{shlex.join(words)} failed:\n{result.stdout}{result.stderr}")
+        return result.stdout
+
+    @cached_property
+    def prefix(self):
+        """An install that is not where it was configured to be."""
+        stage = self.home / "stage"
+        self.run("meson", "install", "-C", self.build, "--no-rebuild", "--destdir", stage)
+        return next(stage.rglob("bin/kubeloop")).parents[1].rename(self.home / "prefix")
+
+    @cached_property
+    def pkg_config_path(self):
+        own = str(next(self.prefix.rglob("kubeloop.pc")).parent)
+        return os.pathsep.join(filter(None, [own, os.environ.get("PKG_CONFIG_PATH")]))
+
+    @cached_property
+    def repository(self):
+        """The working tree, with what is not yet committed, as a git repository."""
+        folder = self.home / "kubeloop"
+        shutil.copytree(ROOT, folder, symlinks=True,
+                        ignore=lambda parent, _: [".git", "build", ".cache"] if Path(parent) == ROOT else [])
+        self.run("git", "init", "--initial-branch=main", folder=folder)
+        self.run("git", "add", "--all", folder=folder)
+        self.run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Copy",
+                 folder=folder)
+        return folder
+
+    def new_project(self, name, kind, *options):
+        self.run(self.prefix / "bin/kubeloop", "new", name, "--group", "example.com", "--kind", kind, *options)
+        return self.home / name
+
+    def with_subproject(self, name, wrap):
+        """A configured project that also asks for the client library and the command."""
+        project = self.new_project(name, "Widget")
+        (project / "subprojects").mkdir()
+        (project / "subprojects/kubeloop.wrap").write_text(wrap + PROVIDES)
+        with (project / "meson.build").open("a") as build_file:
+            build_file.write("dependency('kubeloop-client')\n"
+                             "assert(find_program('kubeloop').full_path().contains('subprojects'))\n")
+        self.run("meson", "setup", "build", "--force-fallback-for=kubeloop", "--buildtype=plain",
+                 "--unity=subprojects", "--unity-size=12", folder=project)
+        return project
+
+    def expect_operator(self, project, kind):
+        crds = self.run(project / f"build/{kind.lower()}-operator", "crds")
+        expect(f"the operator prints the CRD of {kind}", f"kind: {kind}\n" in crds)
+
+
+def check_meson(user):
+    """a new project builds with Meson against an install, with no warning, and its test passes"""
+    project = user.new_project("with-meson", "Cluster")
+    user.run("meson", "setup", "build", "--buildtype=plain", "--werror", "--wrap-mode=nofallback",
+             folder=project, PKG_CONFIG_PATH=user.pkg_config_path)
+    user.run("meson", "compile", "-C", "build", folder=project)
+    tested = user.run("meson", "test", "-C", "build", "--verbose", folder=project)
+    expect("the test explores faults", "100 runs passed" in tested)
+    user.expect_operator(project, "Cluster")
+
+
+def check_cmake(user):
+    """a new project builds with CMake against an install, with no warning, and its test passes"""
+    project = user.new_project("with-cmake", "EOF", "--build", "cmake")
+    user.run("cmake", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={user.prefix}",
+             "-DCMAKE_CXX_FLAGS=-Werror", folder=project)
+    user.run("cmake", "--build", "build", folder=project)
+    tested = user.run("ctest", "--test-dir", "build", "--verbose", folder=project)
+    expect("the test explores faults", "100 runs passed" in tested)
+    user.expect_operator(project, "EOF")
+
+
+def check_client(user):
+    """a program links the client library alone, with the flags of pkg-config"""
+    flags = user.run("pkg-config", "--cflags", "--libs", "kubeloop-client", PKG_CONFIG_PATH=user.pkg_config_path)
+    expect("it does not bring the runtime", "-lkubeloop" not in shlex.split(flags))
+    (user.home / "client.cpp").write_text(
+        "#include <kubeloop/client/client.hpp>\n#include <kubeloop/loop/loop_thread.hpp>\n"
+        "int main() {\n  kubeloop::LoopThread thread;\n"
+        '  const kubeloop::Client client(thread.loop(), {.server = "http://127.0.0.1:1"});\n}\n')
+    user.run(user.compiler, "-std=c++20", "client.cpp", "-o", "client", *shlex.split(flags))
+    user.run(user.home / "client")
+
+
+def check_headers(user):
+    """the install has every public header, and nothing else among them"""
+    trees = [ROOT / "lib/include", ROOT / "runtime/include", user.build / "lib/include"]
+    public = {str(path.relative_to(tree)) for tree in trees for path in tree.rglob("*.hpp")}
+    differences = public ^ set(files_in(user.prefix / "include"))
+    expect(f"none is missing or spare: {sorted(differences)}", not differences)
+
+
+def check_git(user):
+    """a new project builds kubeloop from a git URL, and its test passes"""
+    project = user.with_subproject("with-git", f"[wrap-git]\nurl = {user.repository.as_uri()}\nrevision = main\n")
+    for entry in json.loads((project / "build/compile_commands.json").read_text()):
+        if entry["output"].startswith("subprojects/"):
+            expect(f"no sample or test is built: {entry['output']}",
+                   not re.match(r"subprojects/kubeloop/(samples|test)/", entry["output"]))
+            expect(f"warnings are no errors in {entry['output']}",
+                   re.findall(r" -W(?:no-)?error\b", entry["command"])[-1:] != [" -Werror"])
+    user.run("meson", "compile", "-C", "build", folder=project)
+    tested = user.run("meson", "test", "-C", "build", "--verbose", folder=project)
+    expect("the test explores faults", "100 runs passed" in tested)
+    user.expect_operator(project, "Widget")
+    installed = json.loads((project / "build/meson-info/intro-installed.json").read_text())
+    expect(f"the project installs only its operator: {installed}", len(installed) == 1)
+
+
+def check_dist(user):
+    """a dist archive has the very files of a clone, and configures as a subproject"""
+    build = user.home / "dist-build"
+    user.run("meson", "setup", build, user.repository, "-Dtests=false", "-Dsamples=false")
+    user.run("meson", "dist", "-C", build, "--no-tests")
+    archive, = (build / "meson-dist").glob("*.tar.xz")
+    name = archive.name.removesuffix(".tar.xz")
+    digest = Path(f"{archive}.sha256sum").read_text().split()[0]
+    project = user.with_subproject(
+        "with-dist", f"[wrap-file]\ndirectory = {name}\nsource_url = {archive.as_uri()}\n"
+                     f"source_filename = {archive.name}\nsource_hash = {digest}\n")
+    # The check "git" builds these files, so they need not be built again.
+    user.run("git", "clone", user.repository.as_uri(), "clone")
+    cloned, unpacked = files_in(user.home / "clone"), files_in(project / "subprojects" / name)
+    differences = sorted({path for path, _ in cloned.items() ^ unpacked.items()})
+    expect(f"no file differs: {differences}", not differences)
+
+
+def main():
+    checks = {"headers": check_headers, "client": check_client, "meson": check_meson,
+              "cmake": check_cmake, "dist": check_dist, "git": check_git}
+    chosen = sys.argv[2:] or list(checks)
+    if len(sys.argv) < 2 or not set(chosen) <= set(checks):
+        sys.exit(__doc__ + "\n" + "\n".join(f"  {name:8} {check.__doc__}" for name, check in checks.items()))
+    failed = 0
+    with tempfile.TemporaryDirectory() as home:
+        user = User(Path(sys.argv[1]).resolve(), Path(home))
+        for name in chosen:
+            start, outcome = time.monotonic(), "ok"
+            try:
+                checks[name](user)
+            except Failure as failure:
+                print(failure)
+                failed, outcome = failed + 1, "FAILED"
+            print(f"{outcome:6} {time.monotonic() - start:4.0f} s  {name}: {checks[name].__doc__}", flush=True)
+    print(f"tests: {len(chosen) - failed} passed, {failed} failed")
+    sys.exit(1 if failed else 0)
+
+
+main()
