@@ -42,12 +42,13 @@ class User:
 
     def __init__(self, build, home):
         self.build, self.home = build, home
-        compilers = json.loads((build / "meson-info/intro-compilers.json").read_text())
-        self.compiler = compilers["host"]["cpp"]["exelist"][-1]
+        targets = json.loads((build / "meson-info/intro-targets.json").read_text())
+        library = next(target for target in targets if target["name"] == "kubeloop-client")
+        self.compiler = [word for word in library["target_sources"][0]["compiler"] if Path(word).name != "ccache"]
         # The system's linker, since GNU ld minds the order of libraries.
         self.environment = {name: value for name, value in os.environ.items()
                             if name != "CXX_LD" and not name.startswith("GIT_")}
-        self.environment.update(CXX=self.compiler, GIT_CONFIG_GLOBAL=os.devnull)
+        self.environment.update(CXX=shlex.join(self.compiler), GIT_CONFIG_GLOBAL=os.devnull)
 
     def run(self, *command, folder=None, **variables):
         words = [str(word) for word in command]
@@ -97,6 +98,15 @@ class User:
                  "--unity=subprojects", "--unity-size=12", folder=project)
         return project
 
+    def test_with_meson(self, project):
+        self.run("meson", "compile", "-C", "build", folder=project)
+        tested = self.run("meson", "test", "-C", "build", "--verbose", folder=project)
+        expect("the test explores faults", "100 runs passed" in tested)
+
+    def configure_installed(self, project):
+        self.run("meson", "setup", "build", "--buildtype=plain", "--werror", folder=project,
+                 PKG_CONFIG_PATH=self.pkg_config_path)
+
     def expect_operator(self, project, kind):
         crds = self.run(project / f"build/{kind.lower()}-operator", "crds")
         expect(f"the operator prints the CRD of {kind}", f"kind: {kind}\n" in crds)
@@ -105,12 +115,15 @@ class User:
 def check_meson(user):
     """a new project builds with Meson against an install, with no warning, and its test passes"""
     project = user.new_project("with-meson", "Cluster")
-    user.run("meson", "setup", "build", "--buildtype=plain", "--werror", "--wrap-mode=nofallback",
-             folder=project, PKG_CONFIG_PATH=user.pkg_config_path)
-    user.run("meson", "compile", "-C", "build", folder=project)
-    tested = user.run("meson", "test", "-C", "build", "--verbose", folder=project)
-    expect("the test explores faults", "100 runs passed" in tested)
+    user.configure_installed(project)
+    user.test_with_meson(project)
     user.expect_operator(project, "Cluster")
+    if "VERSION_CODENAME=bookworm" in Path("/etc/os-release").read_text():
+        loaded = re.findall(r"=> (?:/usr)?(/lib/\S+)", user.run("ldd", project / "build/cluster-operator"))
+        owners = user.run("dpkg-query", "--search", *(f"*{path}" for path in loaded))
+        missing = set(re.findall(r"^[^:\n]+", owners, re.M)) - {"libc6", "libgcc-s1", "libstdc++6"}
+        missing -= set((project / "Containerfile").read_text().split())
+        expect(f"the Containerfile installs all that the operator loads: {missing}", not missing)
 
 
 def check_cmake(user):
@@ -124,16 +137,22 @@ def check_cmake(user):
     user.expect_operator(project, "EOF")
 
 
+def check_tutorial(user):
+    """the files of docs/tutorial.md fit a new project, and their test passes"""
+    project = user.new_project("tutorial", "Site")
+    files = re.findall(r"^```cpp\n// (\S+)\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.M | re.S)
+    expect("it replaces three files", [(project / name).exists() for name, _ in files] == [True] * 3)
+    for name, code in files:
+        (project / name).write_text(code)
+    user.configure_installed(project)
+    user.test_with_meson(project)
+
+
 def check_client(user):
     """a program links the client library alone, with the flags of pkg-config"""
     flags = user.run("pkg-config", "--cflags", "--libs", "kubeloop-client", PKG_CONFIG_PATH=user.pkg_config_path)
     expect("it does not bring the runtime", "-lkubeloop" not in shlex.split(flags))
-    (user.home / "client.cpp").write_text(
-        "#include <kubeloop/client/client.hpp>\n#include <kubeloop/loop/loop_thread.hpp>\n"
-        "int main() {\n  kubeloop::LoopThread thread;\n"
-        '  const kubeloop::Client client(thread.loop(), {.server = "http://127.0.0.1:1"});\n}\n')
-    user.run(user.compiler, "-std=c++20", "client.cpp", "-o", "client", *shlex.split(flags))
-    user.run(user.home / "client")
+    user.run(*user.compiler, "-std=c++20", ROOT / "samples/pod-counter/main.cpp", *shlex.split(flags))
 
 
 def check_headers(user):
@@ -153,9 +172,7 @@ def check_git(user):
                    not re.match(r"subprojects/kubeloop/(samples|test)/", entry["output"]))
             expect(f"warnings are no errors in {entry['output']}",
                    re.findall(r" -W(?:no-)?error\b", entry["command"])[-1:] != [" -Werror"])
-    user.run("meson", "compile", "-C", "build", folder=project)
-    tested = user.run("meson", "test", "-C", "build", "--verbose", folder=project)
-    expect("the test explores faults", "100 runs passed" in tested)
+    user.test_with_meson(project)
     user.expect_operator(project, "Widget")
     installed = json.loads((project / "build/meson-info/intro-installed.json").read_text())
     expect(f"the project installs only its operator: {installed}", len(installed) == 1)
@@ -175,13 +192,14 @@ def check_dist(user):
     # The check "git" builds these files, so they need not be built again.
     user.run("git", "clone", user.repository.as_uri(), "clone")
     cloned, unpacked = files_in(user.home / "clone"), files_in(project / "subprojects" / name)
+    unpacked.pop(".meson-subproject-wrap-hash.txt", None)
     differences = sorted({path for path, _ in cloned.items() ^ unpacked.items()})
     expect(f"no file differs: {differences}", not differences)
 
 
 def main():
     checks = {"headers": check_headers, "client": check_client, "meson": check_meson,
-              "cmake": check_cmake, "dist": check_dist, "git": check_git}
+              "cmake": check_cmake, "tutorial": check_tutorial, "dist": check_dist, "git": check_git}
     chosen = sys.argv[2:] or list(checks)
     if len(sys.argv) < 2 or not set(chosen) <= set(checks):
         sys.exit(__doc__ + "\n" + "\n".join(f"  {name:8} {check.__doc__}" for name, check in checks.items()))

@@ -109,7 +109,9 @@ def code_of(page):
     blocks = []
     for block in re.finditer(r"^ *```(?:cpp|c\+\+)\s*?\n(.*?)^ *```", text, re.M | re.S):
         line = text.count("\n", 0, block.start(1)) + 1
-        blocks.append(f"#line {line} {json.dumps(str(page.relative_to(ROOT)))}\n{block[1]}")
+        # A page may show several files of one project, in the order in which they include each other.
+        code = re.sub(r'^#(pragma once|include ".*")$', "", block[1], flags=re.M)
+        blocks.append(f"#line {line} {json.dumps(str(page.relative_to(ROOT)))}\n{code}")
     return "".join(blocks)
 
 
@@ -125,7 +127,7 @@ def check_mistakes(build):
 
     def attempt(case):
         claim, expected, code = case.split("\n", 2)
-        output = "".join(build.compile_as_user(code, "-include", header, "-Wno-unused-parameter"))
+        output = "".join(build.compile_as_user(code, "-include", header, "-Werror", "-Wno-unused-parameter"))
         first = re.search(r"error: .*|\Z", output)[0]
         right = not output if expected == "compiles" else expected.removeprefix("error: ") in first
         return [] if right else [f"{claim}\nexpected: {expected}\n{output or 'It compiled.'}"]
