@@ -7,6 +7,12 @@
 
 namespace kubeloop::conformance {
 
+struct HostedWebhook {
+  /// Without a path.
+  std::string url;
+  std::string ca_pem;
+};
+
 /// An API server under test, and the loop that reaches it. Rules cannot tell which one it is.
 class Backend {
  public:
@@ -21,6 +27,8 @@ class Backend {
   virtual void compact(const std::string& latest) = 0;
   /// The garbage collector learns of a new CRD now, not at its next discovery.
   virtual void notice_new_kinds() = 0;
+  /// Lets the server reach `webhook`, which may be called on another thread. Once for a backend.
+  virtual HostedWebhook host(std::shared_ptr<RoundTripper> webhook) = 0;
 };
 
 /// The shared control plane.

@@ -17,10 +17,16 @@ class FakeBackend final : public Backend {
   bool eventually(const std::function<bool()>& condition) override { return condition(); }
   void compact(const std::string& /*latest*/) override { server_.compact(); }
   void notice_new_kinds() override {}
+  HostedWebhook host(std::shared_ptr<RoundTripper> webhook) override {
+    webhook_ = std::move(webhook);
+    return {.url = "https://webhook.test", .ca_pem = "none"};
+  }
 
  private:
   ManualLoop manual_;
-  fake::ApiServer server_{manual_.loop()};
+  std::shared_ptr<RoundTripper> webhook_;
+  fake::ApiServer server_{manual_.loop(),
+                          {.connect_webhook = [this](const auto&) { return webhook_; }}};
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ conformance_tests = executable('conformance-tests',
   'subresource_rules.cpp',
   'validation_rules.cpp',
   'watch_rules.cpp',
+  'webhook_rules.cpp',
   'write_rules.cpp',
   dependencies: [test_support_dep, kubeloop_fake_dep],
 )

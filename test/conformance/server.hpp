@@ -101,6 +101,9 @@ class Server {
   void compact();
   /// Installs a custom resource from resources.cpp. Short paths do this by themselves.
   void install(std::string_view plural);
+  HostedWebhook host(std::shared_ptr<RoundTripper> webhook) {
+    return backend_->host(std::move(webhook));
+  }
 
  private:
   HttpResponse start(const RawRequest& request);

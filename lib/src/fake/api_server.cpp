@@ -17,23 +17,25 @@ class ApiServer::State {
                    announce(revision, manager);
                  }),
         watches(loop, options),
+        webhooks_(std::make_shared<detail::WebhookAccess>(
+            detail::WebhookAccess{loop, options.connect_webhook, detail::Notices(options.logger)})),
         collector_(registry),
         namespaces_(registry),
         definitions_(registry, watches) {}
 
-  /// Sets `stream` if the request opens a watch.
-  Reply answer(const HttpRequest& request, const detail::Target& target,
-               std::unique_ptr<BodyReader>& stream) {
-    const bool writing = request.method != HttpMethod::get && request.method != HttpMethod::head;
-    if (writing && observing_) {
+  [[nodiscard]] detail::Exchange begin(const HttpRequest& request, const detail::Target& target) {
+    if (observing_ && is_write(request)) {
       throw InvalidArgument(
           "an observer of the fake API server cannot write: note what to do, and do it after the "
           "request has returned");
     }
-    detail::Exchange exchange(registry, watches, request, target);
-    Reply reply = exchange.run();
-    stream = exchange.take_stream();
-    if (!writing) return reply;
+    return {registry, watches, detail::WebhookCalls(webhooks_), request, target};
+  }
+
+  /// Empty if the exchange must first call a webhook.
+  std::optional<Reply> advance(detail::Exchange& exchange, const HttpRequest& request) {
+    std::optional<Reply> reply = exchange.run();
+    if (!is_write(request)) return reply;
     // Garbage goes first, while the kinds of its owners are still served.
     while (collector_.step() || definitions_.step() || namespaces_.step()) {
     }
@@ -47,6 +49,10 @@ class ApiServer::State {
   std::deque<std::function<void(const StoredChange&)>> observers;
 
  private:
+  static bool is_write(const HttpRequest& request) {
+    return request.method != HttpMethod::get && request.method != HttpMethod::head;
+  }
+
   void announce(const detail::Revision& revision, std::string_view manager) {
     watches.deliver(revision);
     definitions_.notice(revision);
@@ -72,6 +78,7 @@ class ApiServer::State {
     observing_ = false;
   }
 
+  std::shared_ptr<detail::WebhookAccess> webhooks_;
   detail::GarbageCollector collector_;
   detail::NamespaceController namespaces_;
   detail::DefinitionController definitions_;
@@ -89,11 +96,17 @@ ApiServer::ApiServer(Loop loop, ApiServerOptions options) {
 ApiServer::~ApiServer() = default;
 
 Task<HttpResponse> ApiServer::round_trip(HttpRequest request) {
-  std::unique_ptr<BodyReader> stream;
-  Reply reply = state_->answer(request, detail::Target(request), stream);
-  co_return HttpResponse{.status = reply.status,
-                         .headers = std::move(reply.headers),
-                         .body = stream ? std::move(stream) : make_body(std::move(reply.body))};
+  const detail::Target target(request);
+  detail::Exchange exchange = state_->begin(request, target);
+  std::optional<Reply> reply = state_->advance(exchange, request);
+  while (!reply) {
+    co_await exchange.calls().make_pending();
+    reply = state_->advance(exchange, request);
+  }
+  std::unique_ptr<BodyReader> stream = exchange.take_stream();
+  co_return HttpResponse{.status = reply->status,
+                         .headers = std::move(reply->headers),
+                         .body = stream ? std::move(stream) : make_body(std::move(reply->body))};
 }
 
 Reply ApiServer::handle(const HttpRequest& request) {
@@ -101,8 +114,9 @@ Reply ApiServer::handle(const HttpRequest& request) {
   if (target.info.verb == "watch") {
     throw InvalidArgument("ApiServer::handle cannot answer a watch: use round_trip");
   }
-  std::unique_ptr<BodyReader> stream;
-  return state_->answer(request, target, stream);
+  detail::Exchange exchange = state_->begin(request, target);
+  if (std::optional<Reply> reply = state_->advance(exchange, request)) return std::move(*reply);
+  throw InvalidArgument("ApiServer::handle cannot call a webhook: use round_trip");
 }
 
 void ApiServer::compact() { state_->registry.compact(); }

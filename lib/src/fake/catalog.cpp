@@ -77,6 +77,10 @@ ServedResource describe_custom(const Json& definition, const Json& version, std:
   resource.collection = resource.api.qualified_plural();
   if (resource.custom->has_status()) resource.subresources.emplace_back("status");
   if (resource.custom->has_scale()) resource.subresources.emplace_back("scale");
+  if (const Json& conversion = lookup::at(definition, "spec", "conversion");
+      lookup::text(conversion, "strategy") == "Webhook") {
+    resource.conversion_webhook = lookup::at(conversion, "webhook");
+  }
   if (lookup::flag(version, "deprecated")) {
     const Json& warning = lookup::at(version, "deprecationWarning");
     resource.deprecation =

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "base/quote.hpp"
 #include "fake/discovery.hpp"
 #include "fake/object_view.hpp"
@@ -27,8 +29,10 @@ bool resource_allows(const ServedResource& resource, const Target& target) {
 void add_warning_headers(Headers& headers, const std::vector<std::string>& warnings) {
   constexpr std::size_t most_bytes = 4096;
   std::size_t bytes = 0;
+  std::set<std::string_view> said;
   for (const std::string& warning : warnings) {
     if (bytes >= most_bytes) return;
+    if (warning.empty() || !said.insert(warning).second) continue;
     const std::string text = kubeloop::detail::printable(warning.substr(0, most_bytes));
     headers.add("Warning", "299 - " + Refusal::quoted(text));
     bytes += text.size();
@@ -37,10 +41,12 @@ void add_warning_headers(Headers& headers, const std::vector<std::string>& warni
 
 }  // namespace
 
-Reply Exchange::run() {
+std::optional<Reply> Exchange::run() {
   Reply reply;
   try {
-    reply = route();
+    reply = outcome_ ? finish() : route();
+  } catch (const AnswerPending&) {
+    return std::nullopt;
   } catch (const Refusal& refusal) {
     reply = encode(refusal);
   } catch (const Rejection& rejection) {
@@ -66,7 +72,10 @@ Reply Exchange::route() {
   }
   if (!info.is_resource) return answer_discovery(registry_.catalog(), request_, target_);
 
-  resource_ = registry_.catalog().find(info.group, info.version, info.resource);
+  Served served = registry_.catalog().find(info.group, info.version, info.resource);
+  // Its definition may have changed during the call of a webhook.
+  if (served != resource_) writer_.reset();
+  resource_ = std::move(served);
   if (!resource_) return answer_unknown_path(target_);
   const ServedResource& resource = *resource_;
   if (!resource.deprecation.empty()) warnings_.push_back(resource.deprecation);
@@ -79,9 +88,12 @@ Reply Exchange::route() {
 
   representation_ = Representation(request_.headers, target_.query, resource, info.verb == "watch");
   representation_.check_fits(info.verb == "list" || info.verb == "deletecollection");
-  if (info.verb != "watch") return encode(resource, reading ? read(resource) : write(resource));
-  stream_ =
-      watches_.open(registry_.store(), resource_, Selection(target_, resource), representation_);
+  if (info.verb != "watch") {
+    outcome_ = reading ? read(resource) : write(resource);
+    return finish();
+  }
+  stream_ = watches_.open(registry_.store(), resource_, Selection(target_, resource),
+                          representation_, calls_.fresh());
   return make_reply(200, representation_.content_type(), "");
 }
 
@@ -113,17 +125,15 @@ void Exchange::refuse_unmodelled(const ServedResource& resource) {
   throw Rejection(501, "", "the fake API server does not model " + feature);
 }
 
-Outcome Exchange::read(const ServedResource& resource) const {
+Outcome Exchange::read(const ServedResource& resource) {
   const Store& store = registry_.store();
   if (target_.info.verb == "list")
-    return {.list = Selection(target_, resource).list(store, resource)};
+    return {.list = Selection(target_, resource).list(store, resource, calls_)};
   const std::int64_t asked = requested_revision(target_.query.text("resourceVersion"));
   if (asked > store.latest()) throw Refusal::future_version(asked, store.latest());
-  const Stored object =
-      registry_.get(resource, {target_.in_namespace ? target_.info.namespace_ : "", target_.name});
-  if (target_.info.subresource != "scale") return {.object = object};
-  return {.object = std::make_shared<const Json>(resource.kind().scale_of(*object)),
-          .is_scale = true};
+  const Stored object = registry_.get(
+      resource, {target_.in_namespace ? target_.info.namespace_ : "", target_.name}, &calls_);
+  return {.object = object};
 }
 
 Outcome Exchange::write(const ServedResource& resource) {
@@ -131,14 +141,21 @@ Outcome Exchange::write(const ServedResource& resource) {
     throw Rejection(413, "RequestEntityTooLarge",
                     fmt::format("Request entity too large: limit is {}", max_request_bytes));
   }
-  return WriteHandler(registry_, request_, target_, resource, warnings_).run();
+  if (!writer_) writer_.emplace(registry_, calls_, request_, target_, resource, warnings_);
+  return writer_->run();
 }
 
-Reply Exchange::encode(const ServedResource& resource, const Outcome& outcome) const {
+Reply Exchange::finish() {
+  const ServedResource& resource = *resource_;
+  const Outcome& outcome = *outcome_;
   std::string body;
   if (outcome.object) {
-    const Kind& kind = outcome.is_scale ? scale_kind() : resource.kind();
-    body = representation_.object(kind, *outcome.object, registry_.now());
+    const Stored object =
+        outcome.as_stored ? resource.present(outcome.object, &calls_) : outcome.object;
+    body = target_.info.subresource == "scale"
+               ? representation_.object(Kind::of_scales(), resource.kind().scale_of(*object),
+                                        registry_.now())
+               : representation_.object(resource.kind(), *object, registry_.now());
   } else if (outcome.list) {
     body = representation_.list(resource, *outcome.list, registry_.now());
   } else {

@@ -1,6 +1,9 @@
 fake_sources = files(
+  'admission.cpp',
+  'admission_review.cpp',
   'api_server.cpp',
   'catalog.cpp',
+  'conversion.cpp',
   'definition_controller.cpp',
   'deletion.cpp',
   'discovery.cpp',
@@ -18,6 +21,8 @@ fake_sources = files(
   'store.cpp',
   'target.cpp',
   'watches.cpp',
+  'webhook_calls.cpp',
+  'webhook_match.cpp',
   'write_handler.cpp',
   'write_options.cpp',
 )

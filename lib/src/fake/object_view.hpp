@@ -5,6 +5,7 @@
 #include <kubeloop/object/json.hpp>
 #include <kubeloop/object/object_key.hpp>
 #include <kubeloop/object/time.hpp>
+#include <optional>
 #include <string_view>
 
 #include "fake/schema/lookup.hpp"
@@ -32,6 +33,10 @@ class MetadataView {
     return lookup::text(metadata_, "resourceVersion");
   }
   [[nodiscard]] ObjectKey key() const { return {std::string(namespace_()), std::string(name())}; }
+  [[nodiscard]] std::optional<std::string_view> label(std::string_view key) const {
+    const Json& value = lookup::at(metadata_, "labels", key);
+    return value.is_null() ? std::nullopt : std::optional(lookup::text(value));
+  }
   [[nodiscard]] bool deleting() const { return lookup::has(metadata_, "deletionTimestamp"); }
   [[nodiscard]] std::int64_t grace_seconds() const {
     return lookup::integer(metadata_, "deletionGracePeriodSeconds");

@@ -98,6 +98,10 @@ Refusal Refusal::future_version(std::int64_t asked, std::int64_t current) {
       {.retry_after_seconds = 1});
 }
 
+Refusal Refusal::internal(const std::string& why) {
+  return Refusal({500, "InternalError", "Internal error occurred: " + why, {{.message = why}}});
+}
+
 Refusal Refusal::unexpected(const std::string& message) { return Refusal({500, "", message}); }
 
 std::string Refusal::quoted(std::string_view text) {

@@ -41,6 +41,7 @@ class Refusal : public Rejection {
                          const Causes& causes);
   static Refusal expired(const std::string& message, std::string continue_token = {});
   static Refusal future_version(std::int64_t asked, std::int64_t current);
+  static Refusal internal(const std::string& why);
   /// A 500 with no reason, as a server gives for an error that it did not expect.
   static Refusal unexpected(const std::string& message);
 

@@ -5,11 +5,13 @@
 #include <array>
 #include <kubeloop/object/codec.hpp>
 
+#include "fake/admission.hpp"
 #include "fake/deletion.hpp"
 #include "fake/metadata_rules.hpp"
 #include "fake/object_view.hpp"
 #include "fake/refusal.hpp"
 #include "fake/target.hpp"
+#include "fake/uid.hpp"
 
 namespace kubeloop::fake::detail {
 namespace {
@@ -20,9 +22,7 @@ struct InertResource {
 };
 
 /// Stored like any other, though a real server would act on them.
-constexpr std::array<InertResource, 8> inert_resources{{
-    {"mutatingwebhookconfigurations.admissionregistration.k8s.io", "admission webhooks"},
-    {"validatingwebhookconfigurations.admissionregistration.k8s.io", "admission webhooks"},
+constexpr std::array<InertResource, 6> inert_resources{{
     {"validatingadmissionpolicies.admissionregistration.k8s.io", "admission policies"},
     {"apiservices.apiregistration.k8s.io", "aggregated APIs"},
     {"resourcequotas", "the enforcement of ResourceQuotas"},
@@ -43,6 +43,17 @@ void check_object_namespace(const WriteRequest& request, const Json& object) {
 void set_object_namespace(const WriteRequest& request, JsonObject& metadata) {
   put_or_erase(metadata, "namespace",
                request.resource.namespaced() ? Json(request.key.namespace_) : Json());
+}
+
+/// Leaves a new object only the metadata that its sender may choose.
+void clear_system_metadata(const WriteRequest& request, Json& object) {
+  check_object_namespace(request, object);
+  JsonObject& metadata = lookup::make(object, "metadata");
+  set_object_namespace(request, metadata);
+  for (const char* field : {"uid", "creationTimestamp", "deletionTimestamp",
+                            "deletionGracePeriodSeconds", "selfLink"}) {
+    metadata.erase(field);
+  }
 }
 
 void check_update_version(const WriteRequest& request, const Json& live, const Json& object) {
@@ -110,7 +121,7 @@ void Registry::add_first_namespace(std::string_view name) {
   object.get_object()["kind"] = "Namespace";
   JsonObject& metadata = lookup::make(object, "metadata");
   metadata["name"] = name;
-  metadata["uid"] = new_uid();
+  metadata["uid"] = random_uid(loop_);
   metadata["creationTimestamp"] = now().to_string();
   metadata["labels"].emplace_object()["kubernetes.io/metadata.name"] = name;
   set_finalizer(lookup::make(object, "spec"), "kubernetes", true);
@@ -119,19 +130,14 @@ void Registry::add_first_namespace(std::string_view name) {
                 std::move(object));
 }
 
-std::string Registry::new_uid() const {
-  const std::uint64_t high = loop_.random();
-  const std::uint64_t low = loop_.random();
-  return fmt::format("{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", high >> 32U, (high >> 16U) & 0xffffU,
-                     high & 0xfffU, (low >> 50U) | 0x8000U, low & 0xffff'ffff'ffffU);
+Stored Registry::find(const ServedResource& resource, const ObjectKey& key,
+                      WebhookCalls* calls) const {
+  return resource.present(store_.find(resource.collection, key), calls);
 }
 
-Stored Registry::find(const ServedResource& resource, const ObjectKey& key) const {
-  return resource.present(store_.find(resource.collection, key));
-}
-
-Stored Registry::get(const ServedResource& resource, const ObjectKey& key) const {
-  Stored found = find(resource, key);
+Stored Registry::get(const ServedResource& resource, const ObjectKey& key,
+                     WebhookCalls* calls) const {
+  Stored found = find(resource, key, calls);
   if (!found) throw Refusal::not_found(resource.api, key.name);
   return found;
 }
@@ -158,7 +164,7 @@ void Registry::admit_new(const WriteRequest& request, std::string_view name) con
         .field = "metadata.namespace"}});
 }
 
-void Registry::stamp_new(const WriteRequest& request, Json& object) {
+void Registry::stamp_new(WriteRequest& request, Json& object) {
   constexpr std::string_view letters = "bcdfghjklmnpqrstvwxz2456789";
   constexpr std::size_t longest_prefix = 58;
   const std::string prefix(
@@ -166,19 +172,17 @@ void Registry::stamp_new(const WriteRequest& request, Json& object) {
   const bool generated = MetadataView(object).name().empty() && !prefix.empty();
   JsonObject& metadata = lookup::make(object, "metadata");
   if (generated) {
-    ObjectKey key = request.key;
-    do {
-      key.name = prefix;
-      for (int count = 0; count < 5; ++count) key.name += letters[loop_.random() % letters.size()];
-    } while (store_.find(request.resource.collection, key));
-    metadata["name"] = key.name;
+    std::string& suffix = request.name_suffix;
+    while (suffix.empty() ||
+           store_.find(request.resource.collection, {request.key.namespace_, prefix + suffix})) {
+      suffix.assign(5, ' ');
+      for (char& letter : suffix) letter = letters[loop_.random() % letters.size()];
+    }
+    metadata["name"] = prefix + suffix;
   }
-  set_object_namespace(request, metadata);
-  metadata["uid"] = new_uid();
-  metadata["creationTimestamp"] = now().to_string();
-  for (const char* field : {"deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"}) {
-    metadata.erase(field);
-  }
+  if (request.uid.empty()) request.uid = random_uid(loop_);
+  metadata["uid"] = request.uid;
+  metadata["creationTimestamp"] = request.writer.now.to_string();
 }
 
 void Registry::prepare_and_validate(WriteRequest& request, const Json* live, Json& object) {
@@ -207,13 +211,16 @@ void Registry::tell_unmodelled(const ServedResource& resource) {
   }
 }
 
-Stored Registry::create(WriteRequest& request, Json object) {
+Stored Registry::create(WriteRequest& request, Admission& admission, Json object) {
   const ServedResource& resource = request.resource;
-  check_object_namespace(request, object);
+  clear_system_metadata(request, object);
   const MetadataView sent(object);
   admit_new(request, sent.name().empty() ? lookup::text(sent["generateName"]) : sent.name());
+  admission.mutate(nullptr, object);
+  clear_system_metadata(request, object);
   stamp_new(request, object);
   prepare_and_validate(request, nullptr, object);
+  admission.validate(nullptr, object);
 
   request.key.name = MetadataView(object).name();
   if (parse_whole_number(MetadataView(object).version()).value_or(0) > 0) {
@@ -223,10 +230,14 @@ Stored Registry::create(WriteRequest& request, Json object) {
     throw Refusal::already_exists(resource.api, request.key.name, MetadataView(*taken).deleting());
   }
   lookup::make(object, "metadata").erase("resourceVersion");
-  return resource.present(commit(request, resource.to_storage(std::move(object))));
+  return commit(request, resource.to_storage(std::move(object), request.calls));
 }
 
-Stored Registry::update(WriteRequest& request, const Json& live, Json object) {
+Stored Registry::update(WriteRequest& request, Admission& admission, const Json& live,
+                        Json object) {
+  check_object_identity(request, object);
+  set_object_namespace(request, lookup::make(object, "metadata"));
+  admission.mutate(&live, object);
   check_object_identity(request, object);
   check_update_version(request, live, object);
 
@@ -245,6 +256,7 @@ Stored Registry::update(WriteRequest& request, const Json& live, Json object) {
   if (!has_grace) keep("deletionGracePeriodSeconds");
 
   prepare_and_validate(request, &live, object);
+  admission.validate(&live, object);
   return replace(request, live, std::move(object));
 }
 
@@ -254,15 +266,19 @@ Stored Registry::replace(const WriteRequest& request, const Json& live, Json obj
     commit(request, nullptr);
     return std::make_shared<const Json>(std::move(object));
   }
-  Json changed = resource.to_storage(std::move(object));
+  Json changed = resource.to_storage(std::move(object), request.calls);
   const Stored stored = store_.find(resource.collection, request.key);
-  return resource.present(changed == *stored ? stored : commit(request, std::move(changed)));
+  return changed == *stored ? stored : commit(request, std::move(changed));
 }
 
-Removal Registry::remove(const WriteRequest& request, const DeleteOptions& options) {
+Removal Registry::remove(const WriteRequest& request, const DeleteOptions& options,
+                         Admission* admission) {
   const ServedResource& resource = request.resource;
-  Stored object = get(resource.storage(), request.key);
+  Stored object = get(resource.storage(), request.key, request.calls);
   DeletionPlan plan = plan_deletion(resource, *object, options, now());
+  if (admission != nullptr && (plan.remove || !plan.marked.is_null())) {
+    admission->admit_deletion(*get(resource, request.key, request.calls));
+  }
   if (!plan.marked.is_null() && plan.marked != *object) {
     object = commit(request, std::move(plan.marked));
   }
@@ -272,7 +288,7 @@ Removal Registry::remove(const WriteRequest& request, const DeleteOptions& optio
     lookup::make(last, "metadata")["resourceVersion"] = std::to_string(store_.latest());
     object = std::make_shared<const Json>(std::move(last));
   }
-  return {.object = resource.present(object), .gone = plan.remove};
+  return {.object = std::move(object), .gone = plan.remove};
 }
 
 Stored Registry::commit(const WriteRequest& request, Json object) {
@@ -289,7 +305,7 @@ Stored Registry::commit(const WriteRequest& request, Json object) {
 void Registry::amend(const Address& address, const Writer& writer,
                      const std::function<void(Json&)>& edit) {
   const Served resource = catalog_.storage_of(address.collection);
-  const Stored live = resource ? find(*resource, address.key) : nullptr;
+  const Stored live = resource ? find(*resource, address.key, nullptr) : nullptr;
   if (!live) return;
   Json object = *live;
   edit(object);
@@ -305,7 +321,8 @@ void Registry::dispose(const Address& address, std::string_view manager,
   DeleteOptions options;
   if (!propagation.empty()) options.propagation_policy = propagation;
   try {
-    remove({.resource = *resource, .key = address.key, .writer = {.manager = manager}}, options);
+    remove({.resource = *resource, .key = address.key, .writer = {.manager = manager}}, options,
+           nullptr);
   } catch (const Refusal& refusal) {
     // A namespace such as "default" stays, even if it has an owner that is gone.
     if (refusal.code() != 403) throw;

@@ -11,6 +11,8 @@
 
 namespace kubeloop::fake::detail {
 
+class Admission;
+
 inline constexpr std::string_view api_server_manager = "kube-apiserver";
 inline constexpr std::string_view controller_manager = "kube-controller-manager";
 
@@ -23,6 +25,12 @@ struct WriteRequest {
   bool dry_run = false;
   /// Where a create or an update adds its warnings.
   std::vector<std::string>* warnings = nullptr;
+  /// Null for the control plane's own writes, which call no webhook.
+  WebhookCalls* calls = nullptr;
+  /// What a create has drawn. It keeps them when it runs again, so that webhooks are asked the
+  /// same.
+  std::string uid{};
+  std::string name_suffix{};
 };
 
 struct Removal {
@@ -31,9 +39,9 @@ struct Removal {
   bool gone = false;
 };
 
-/// The rules that every write passes on its way to the store. Objects go in and come out in the
-/// version of the request's resource. A write that breaks a rule throws Rejection and stores
-/// nothing.
+/// The rules that every write passes on its way to the store. Objects go in in the version of
+/// the request's resource, and a write gives them back as stored. A write that throws, be it
+/// Rejection or AnswerPending, stores nothing.
 class Registry {
  public:
   using Listener = std::function<void(const Revision&, std::string_view manager)>;
@@ -48,15 +56,17 @@ class Registry {
   [[nodiscard]] Time now() const { return loop_.wall_time(); }
   void compact() { store_.compact(); }
 
-  /// Null if there is none.
-  [[nodiscard]] Stored find(const ServedResource& resource, const ObjectKey& key) const;
+  /// The object as `resource` presents it, or null.
+  [[nodiscard]] Stored find(const ServedResource& resource, const ObjectKey& key,
+                            WebhookCalls* calls) const;
   /// Throws Refusal (404) if there is none.
-  [[nodiscard]] Stored get(const ServedResource& resource, const ObjectKey& key) const;
+  [[nodiscard]] Stored get(const ServedResource& resource, const ObjectKey& key,
+                           WebhookCalls* calls) const;
 
   /// Both take an object that is decoded and has its managedFields.
-  Stored create(WriteRequest& request, Json object);
-  Stored update(WriteRequest& request, const Json& live, Json object);
-  Removal remove(const WriteRequest& request, const DeleteOptions& options);
+  Stored create(WriteRequest& request, Admission& admission, Json object);
+  Stored update(WriteRequest& request, Admission& admission, const Json& live, Json object);
+  Removal remove(const WriteRequest& request, const DeleteOptions& options, Admission* admission);
 
   /// A write by the control plane itself, which is not validated. Like `dispose`, it does nothing
   /// if there is no such object.
@@ -67,12 +77,11 @@ class Registry {
  private:
   void add_first_namespace(std::string_view name);
   void admit_new(const WriteRequest& request, std::string_view name) const;
-  void stamp_new(const WriteRequest& request, Json& object);
+  void stamp_new(WriteRequest& request, Json& object);
   void prepare_and_validate(WriteRequest& request, const Json* live, Json& object);
   void tell_unmodelled(const ServedResource& resource);
   Stored replace(const WriteRequest& request, const Json& live, Json object);
   Stored commit(const WriteRequest& request, Json object);
-  [[nodiscard]] std::string new_uid() const;
 
   Loop loop_;
   Store store_;

@@ -7,6 +7,7 @@
 #include "base/base64.hpp"
 #include "fake/object_view.hpp"
 #include "fake/refusal.hpp"
+#include "fake/webhook_calls.hpp"
 
 namespace kubeloop::fake::detail {
 namespace {
@@ -142,16 +143,13 @@ std::optional<Duration> Selection::timeout() const {
 }
 
 bool Selection::matches(const Kind& kind, const Json& object) const {
-  const Json& labels = lookup::at(object, "metadata", "labels");
-  const auto label = [&](const std::string& key) {
-    const Json& value = lookup::at(labels, key);
-    return lookup::has(value) ? std::optional(lookup::text(value)) : std::nullopt;
-  };
-  return labels_.matches(label) &&
+  const MetadataView metadata(object);
+  return labels_.matches([&](const std::string& key) { return metadata.label(key); }) &&
          fields_.matches([&](const std::string& field) { return kind.field_value(object, field); });
 }
 
-Listing Selection::list(const Store& store, const ServedResource& resource) const {
+Listing Selection::list(const Store& store, const ServedResource& resource,
+                        WebhookCalls& calls) const {
   ContinueToken from{.revision = store.latest()};
   if (!continue_.empty()) {
     if (revision_ != 0) {
@@ -174,16 +172,24 @@ Listing Selection::list(const Store& store, const ServedResource& resource) cons
       store.list_at(resource.collection, namespace_, from.revision, from.start);
   const Kind& kind = resource.kind();
   Listing listing{.revision = from.revision};
+  // It asks for all the conversions of a page before it runs again.
+  std::int64_t awaited = 0;
   for (auto next = range.begin(); next != range.end(); ++next) {
-    if (paged && std::ssize(listing.items) == limit_) {
+    if (paged && std::ssize(listing.items) + awaited == limit_) {
+      if (awaited > 0) break;
       from.start = MetadataView(*listing.items.back()).key().to_string() + '\0';
       listing.continue_token = from.to_string();
       if (labels_.empty() && fields_.empty()) listing.remaining = range.end() - next;
       break;
     }
-    Stored object = resource.present(*next);
-    if (matches(kind, *object)) listing.items.push_back(std::move(object));
+    try {
+      Stored object = resource.present(*next, &calls);
+      if (matches(kind, *object)) listing.items.push_back(std::move(object));
+    } catch (const AnswerPending&) {
+      ++awaited;
+    }
   }
+  if (awaited > 0) throw AnswerPending();
   return listing;
 }
 

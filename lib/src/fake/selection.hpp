@@ -16,8 +16,9 @@ class Selection {
 
   /// For an object as the resource presents it.
   [[nodiscard]] bool matches(const Kind& kind, const Json& object) const;
-  /// The page that the options ask for. Throws Refusal: 400, 410 or 504.
-  [[nodiscard]] Listing list(const Store& store, const ServedResource& resource) const;
+  /// The page that the options ask for. Throws Refusal: 400, 410 or 504; and as `present` does.
+  [[nodiscard]] Listing list(const Store& store, const ServedResource& resource,
+                             WebhookCalls& calls) const;
 
   /// Empty for all.
   [[nodiscard]] const std::string& namespace_name() const { return namespace_; }

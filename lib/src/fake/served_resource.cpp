@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "fake/conversion.hpp"
 #include "fake/object_view.hpp"
 #include "fake/schema/normalize.hpp"
 #include "fake/target.hpp"
@@ -26,20 +27,14 @@ constexpr std::array<EventFieldNames, 7> renamed_event_fields{{
     {"count", "deprecatedCount"},
 }};
 
-void convert_to_version(Json& object, const ServedResource& wanted) {
-  JsonObject& fields = object.as_object();
-  if (!wanted.custom) {
-    const bool to_core = wanted.api.group.empty();
-    for (const auto& [core, grouped] : renamed_event_fields) {
-      Json* found = fields.if_contains(to_core ? grouped : core);
-      if (found == nullptr) continue;
-      Json value = std::move(*found);
-      fields.erase(to_core ? grouped : core);
-      fields[to_core ? core : grouped] = std::move(value);
-    }
+void rename_event_fields(JsonObject& fields, bool to_core) {
+  for (const auto& [core, grouped] : renamed_event_fields) {
+    Json* found = fields.if_contains(to_core ? grouped : core);
+    if (found == nullptr) continue;
+    Json value = std::move(*found);
+    fields.erase(to_core ? grouped : core);
+    fields[to_core ? core : grouped] = std::move(value);
   }
-  fields["apiVersion"] = wanted.api_version;
-  normalize(wanted.kind().schema(), object);
 }
 
 }  // namespace
@@ -52,21 +47,35 @@ bool ServedResource::has_subresource(std::string_view name) const {
   return std::ranges::find(subresources, name) != subresources.end();
 }
 
-Stored ServedResource::present(const Stored& stored) const {
+Json ServedResource::convert(Json object, WebhookCalls* calls) const {
+  if (!custom) {
+    rename_event_fields(object.as_object(), api.group.empty());
+  } else if (!conversion_webhook.is_null() && lookup::text(object, "apiVersion") != api_version) {
+    if (calls == nullptr) return object;
+    object = convert_by_webhook(std::move(object), api_version, conversion_webhook, *calls);
+  }
+  object.as_object()["apiVersion"] = api_version;
+  normalize(kind().schema(), object);
+  return object;
+}
+
+Stored ServedResource::present(const Stored& stored, WebhookCalls* calls) const {
   if (!stored) return nullptr;
   const bool predates_schema =
       custom && parse_whole_number(MetadataView(*stored).version()).value_or(0) < defined_at;
   if (!predates_schema && lookup::text(*stored, "apiVersion") == api_version) return stored;
   Json object = *stored;
   // A read fills in the defaults of the stored version, not of the one that is asked for.
-  if (predates_schema) storage().kind().set_defaults(object);
-  convert_to_version(object, *this);
-  return std::make_shared<const Json>(std::move(object));
+  if (predates_schema && (conversion_webhook.is_null() ||
+                          lookup::text(object, "apiVersion") == storage().api_version)) {
+    storage().kind().set_defaults(object);
+  }
+  return std::make_shared<const Json>(convert(std::move(object), calls));
 }
 
-Json ServedResource::to_storage(Json object) const {
+Json ServedResource::to_storage(Json object, WebhookCalls* calls) const {
   if (!stored_as) return object;
-  convert_to_version(object, *stored_as);
+  object = stored_as->convert(std::move(object), calls);
   stored_as->kind().set_defaults(object);
   return object;
 }

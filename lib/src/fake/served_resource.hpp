@@ -10,6 +10,7 @@
 
 namespace kubeloop::fake::detail {
 
+class WebhookCalls;
 struct ServedResource;
 using Served = std::shared_ptr<const ServedResource>;
 
@@ -37,6 +38,8 @@ struct ServedResource {
   /// Set for a custom resource, with the revision from which its definition holds.
   std::shared_ptr<const Kind> custom{};
   std::int64_t defined_at = 0;
+  /// The definition's `spec.conversion.webhook`, if that is its strategy; or null.
+  Json conversion_webhook{};
 
   [[nodiscard]] const Kind& kind() const { return custom ? *custom : *Kind::built_in(*table); }
   [[nodiscard]] const ServedResource& storage() const { return stored_as ? *stored_as : *this; }
@@ -44,10 +47,15 @@ struct ServedResource {
   [[nodiscard]] bool allows(std::string_view verb) const;
   [[nodiscard]] bool has_subresource(std::string_view name) const;
 
+  // Where these need a conversion webhook they throw AnswerPending or Refusal. With null for
+  // `calls` they leave the object in the version that it has.
+
+  /// An object of any version in this one.
+  [[nodiscard]] Json convert(Json object, WebhookCalls* calls) const;
   /// A stored object as this version shows it. Usually that is the very same object.
-  [[nodiscard]] Stored present(const Stored& stored) const;
+  [[nodiscard]] Stored present(const Stored& stored, WebhookCalls* calls) const;
   /// An object of this version as it is to be stored.
-  [[nodiscard]] Json to_storage(Json object) const;
+  [[nodiscard]] Json to_storage(Json object, WebhookCalls* calls) const;
 };
 
 }  // namespace kubeloop::fake::detail

@@ -13,11 +13,13 @@ namespace kubeloop::fake::detail {
 
 class Watches::Stream {
  public:
-  Stream(const Watches& owner, Served resource, Selection selection, Representation representation)
+  Stream(const Watches& owner, Served resource, Selection selection, Representation representation,
+         WebhookCalls calls)
       : loop_(owner.loop_),
         resource_(std::move(resource)),
         selection_(std::move(selection)),
         representation_(std::move(representation)),
+        calls_(std::move(calls)),
         most_unread_(owner.most_unread_),
         bookmark_interval_(owner.bookmark_interval_) {
     if (const auto timeout = selection_.timeout()) deadline_ = loop_.after(*timeout);
@@ -47,7 +49,8 @@ class Watches::Stream {
     if (revision.address.collection == resource_->collection &&
         (watched.empty() || watched == revision.address.key.namespace_)) {
       if (events_.size() >= most_unread_) return close();
-      queue_change(revision);
+      queue_change(
+          {.object = revision.after, .revision = revision.number, .before = revision.before});
     }
     seen_ = revision.number;
   }
@@ -66,9 +69,11 @@ class Watches::Stream {
   [[nodiscard]] const std::string& collection() const { return resource_->collection; }
 
   Task<std::string_view> read() {
-    while (events_.empty() && !closed_) {
+    while (events_.empty() ? !closed_ : events_.front().type.empty()) {
       const TimePoint wake = std::min(deadline_, next_bookmark_);
-      if (loop_.now() >= deadline_) {
+      if (!events_.empty()) {
+        if (!classify_first()) co_await calls_.make_pending();
+      } else if (loop_.now() >= deadline_) {
         end_with_bookmark();
       } else if (loop_.now() >= next_bookmark_) {
         queue_bookmark();
@@ -88,17 +93,19 @@ class Watches::Stream {
 
  private:
   struct Event {
+    /// Empty while it is still a change between two stored states, `before` and `object`.
     std::string_view type{};
     Stored object{};
     /// The resourceVersion of a bookmark or a deletion.
     std::int64_t revision = 0;
     bool ends_initial_events = false;
+    Stored before{};
   };
 
   void start_with_objects(const Store& store) {
     seen_ = store.latest();
     for (const Stored& stored : store.list(resource_->collection, selection_.namespace_name())) {
-      if (Stored object = if_selected(stored)) queue({.type = "ADDED", .object = object});
+      queue_change({.object = stored});
     }
     if (selection_.is_watch_list()) {
       queue({.type = "BOOKMARK", .revision = seen_, .ends_initial_events = true});
@@ -106,19 +113,41 @@ class Watches::Stream {
     most_unread_ += events_.size();
   }
 
-  [[nodiscard]] Stored if_selected(const Stored& stored) const {
-    Stored object = resource_->present(stored);
+  [[nodiscard]] Stored if_selected(const Stored& stored) {
+    Stored object = resource_->present(stored, &calls_);
     return object && selection_.matches(resource_->kind(), *object) ? object : nullptr;
   }
 
   // An object that leaves the selection is reported deleted, in the last state that matched.
-  void queue_change(const Revision& revision) {
-    const Stored before = if_selected(revision.before);
-    if (Stored after = if_selected(revision.after)) {
-      queue({.type = before ? "MODIFIED" : "ADDED", .object = std::move(after)});
-    } else if (before) {
-      queue({.type = "DELETED", .object = before, .revision = revision.number});
+  std::optional<Event> classify(const Event& change) {
+    const Stored before = if_selected(change.before);
+    if (Stored after = if_selected(change.object)) {
+      return Event{.type = before ? "MODIFIED" : "ADDED", .object = std::move(after)};
     }
+    if (!before) return std::nullopt;
+    return Event{.type = "DELETED", .object = before, .revision = change.revision};
+  }
+
+  void queue_change(Event change) {
+    // A webhook can be called only when the event is read.
+    if (!resource_->conversion_webhook.is_null()) return queue(std::move(change));
+    if (std::optional<Event> event = classify(change)) queue(std::move(*event));
+  }
+
+  /// False if that needs the answer of a webhook.
+  bool classify_first() {
+    try {
+      std::optional<Event> event = classify(events_.front());
+      events_.pop_front();
+      if (event) events_.push_front(std::move(*event));
+    } catch (const AnswerPending&) {
+      return false;
+    } catch (const Error& error) {
+      events_.clear();
+      fail(Refusal::unexpected(error.what()));
+    }
+    calls_ = calls_.fresh();
+    return true;
   }
 
   void queue(Event event) {
@@ -165,6 +194,7 @@ class Watches::Stream {
   Served resource_;
   Selection selection_;
   Representation representation_;
+  WebhookCalls calls_;
   std::size_t most_unread_;
   Duration bookmark_interval_;
   TimePoint deadline_ = TimePoint::max();
@@ -203,9 +233,9 @@ void Watches::for_each(Action action) {
 Watches::~Watches() { close_all(); }
 
 std::unique_ptr<BodyReader> Watches::open(const Store& store, Served resource, Selection selection,
-                                          Representation representation) {
+                                          Representation representation, WebhookCalls calls) {
   auto stream = std::make_shared<Stream>(*this, std::move(resource), std::move(selection),
-                                         std::move(representation));
+                                         std::move(representation), std::move(calls));
   stream->start(store);
   std::erase_if(streams_, [](const std::weak_ptr<Stream>& weak) { return weak.expired(); });
   streams_.push_back(stream);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fake/selection.hpp"
+#include "fake/webhook_calls.hpp"
 
 namespace kubeloop::fake::detail {
 
@@ -18,7 +19,7 @@ class Watches {
 
   /// The body of a new watch. A resourceVersion that cannot be served is an ERROR event in it.
   std::unique_ptr<BodyReader> open(const Store& store, Served resource, Selection selection,
-                                   Representation representation);
+                                   Representation representation, WebhookCalls calls);
 
   void deliver(const Revision& revision);
   void send_bookmarks();

@@ -80,20 +80,6 @@ RequestBody read_patch(std::string_view text, std::string_view type) {
   }
 }
 
-/// The Scale that a patch starts from. A custom object that names no count yet still has one.
-Json scale_to_patch(const Kind& kind, const Json& live) {
-  try {
-    return kind.scale_of(live);
-  } catch (const Rejection&) {
-    if (!kind.is_custom()) throw;
-  }
-  Json scale = JsonObject{{"apiVersion", "autoscaling/v1"}, {"kind", "Scale"}};
-  for (const char* field : {"name", "namespace", "uid", "resourceVersion"}) {
-    put_or_erase(lookup::make(scale, "metadata"), field, MetadataView(live)[field]);
-  }
-  return scale;
-}
-
 /// The approval of a CertificateSigningRequest is a condition in its status.
 std::string_view part_written_by(std::string_view subresource) {
   return subresource == "approval" ? "status" : subresource;
@@ -107,10 +93,9 @@ Outcome created_status() {
 
 }  // namespace
 
-const Kind& scale_kind() { return built_in_kind_named("autoscaling/v1", "Scale"); }
-
-WriteHandler::WriteHandler(Registry& registry, const HttpRequest& http, const Target& target,
-                           const ServedResource& resource, std::vector<std::string>& warnings)
+WriteHandler::WriteHandler(Registry& registry, WebhookCalls& calls, const HttpRequest& http,
+                           const Target& target, const ServedResource& resource,
+                           std::vector<std::string>& warnings)
     : registry_(registry),
       http_(http),
       target_(target),
@@ -123,7 +108,9 @@ WriteHandler::WriteHandler(Registry& registry, const HttpRequest& http, const Ta
                           .now = registry.now(),
                           .force = options_.force},
                .dry_run = options_.dry_run,
-               .warnings = &warnings} {}
+               .warnings = &warnings,
+               .calls = &calls},
+      admission_(registry, request_, target, options_) {}
 
 Outcome WriteHandler::run() {
   const RequestInfo& info = target_.info;
@@ -199,13 +186,14 @@ void WriteHandler::check_uid(const Json& live, const Json& object) const {
 }
 
 Outcome WriteHandler::store_new(Json object) {
-  return {.code = 201, .object = registry_.create(request_, std::move(object))};
+  return {.code = 201,
+          .object = registry_.create(request_, admission_, std::move(object)),
+          .as_stored = true};
 }
 
 Outcome WriteHandler::store_update(const Json& live, Json object) {
-  Stored stored = registry_.update(request_, live, std::move(object));
-  if (scaling()) stored = std::make_shared<const Json>(kind_.scale_of(*stored));
-  return {.object = std::move(stored), .is_scale = scaling()};
+  return {.object = registry_.update(request_, admission_, live, std::move(object)),
+          .as_stored = true};
 }
 
 Outcome WriteHandler::create() {
@@ -215,9 +203,9 @@ Outcome WriteHandler::create() {
 }
 
 Outcome WriteHandler::update() {
-  Json object = decoded_body(scaling() ? scale_kind() : kind_);
+  Json object = decoded_body(scaling() ? Kind::of_scales() : kind_);
   check_object_identity(request_, object);
-  const Stored live = registry_.find(request_.resource, request_.key);
+  const Stored live = registry_.find(request_.resource, request_.key, request_.calls);
   if (!live) {
     if (!kind_.creates_on_update() || !target_.info.subresource.empty()) {
       throw Refusal::not_found(kind_.resource(), request_.key.name);
@@ -241,9 +229,9 @@ Outcome WriteHandler::patch() {
         "{}, {}, {}{}{}", json_patch_media_type, merge_patch_media_type, apply_media_type,
         strategic ? ", " : "", strategic ? strategic_patch_media_type : ""));
   }
-  const Stored live = registry_.get(request_.resource, request_.key);
+  const Stored live = registry_.get(request_.resource, request_.key, request_.calls);
   if (scaling()) {
-    const Json scale = patched(scale_kind(), scale_to_patch(kind_, *live));
+    const Json scale = patched(Kind::of_scales(), kind_.scale_or_blank(*live));
     check_object_identity(request_, scale);
     return store_update(*live, kind_.update_scale(*live, scale, request_.writer));
   }
@@ -258,8 +246,8 @@ Outcome WriteHandler::apply() {
     throw Refusal::bad_request("error strict decoding YAML: " + problem);
   }
   const Stored live = target_.info.subresource.empty()
-                          ? registry_.find(request_.resource, request_.key)
-                          : registry_.get(request_.resource, request_.key);
+                          ? registry_.find(request_.resource, request_.key, request_.calls)
+                          : registry_.get(request_.resource, request_.key, request_.calls);
   if (scaling()) return store_update(*live, kind_.apply_scale(*live, body.value, request_.writer));
   Json object = kind_.apply(live.get(), body.value, request_.writer);
   if (live) return store_update(*live, std::move(object));
@@ -278,7 +266,7 @@ Outcome WriteHandler::apply() {
 Outcome WriteHandler::remove() {
   const ServedResource& resource = request_.resource;
   const DeleteOptions& options = options_.deletion;
-  const Removal removal = registry_.remove(request_, options);
+  const Removal removal = registry_.remove(request_, options, &admission_);
   if (resource.collection == "jobs.batch" && !options.propagation_policy &&
       !options.orphan_dependents) {
     request_.warnings->emplace_back(
@@ -288,7 +276,7 @@ Outcome WriteHandler::remove() {
   }
   if (!removal.gone || deletion_returns_object(resource)) {
     const bool accepted = !removal.gone && !options.orphan_dependents.value_or(true);
-    return {.code = accepted ? 202 : 200, .object = removal.object};
+    return {.code = accepted ? 202 : 200, .object = removal.object, .as_stored = true};
   }
   JsonObject details;
   details["name"] = request_.key.name;
@@ -302,25 +290,29 @@ Outcome WriteHandler::remove() {
 
 Outcome WriteHandler::remove_collection() {
   const ServedResource& resource = request_.resource;
-  Listing listing = Selection(target_, resource).list(registry_.store(), resource);
-  for (const Stored& item : listing.items) {
-    request_.key = MetadataView(*item).key();
+  if (!doomed_) {
+    doomed_ = Selection(target_, resource).list(registry_.store(), resource, *request_.calls);
+  }
+  for (; removed_ < doomed_->items.size(); ++removed_) {
+    request_.key = MetadataView(*doomed_->items[removed_]).key();
     if (registry_.store().find(resource.collection, request_.key)) {
-      registry_.remove(request_, options_.deletion);
+      registry_.remove(request_, options_.deletion, &admission_);
     }
   }
-  return {.list = std::move(listing)};
+  return {.list = std::move(doomed_)};
 }
 
 Outcome WriteHandler::bind() {
-  const Json binding = decoded_body(built_in_kind_named("v1", "Binding"));
+  const Kind& kind = built_in_kind_named("v1", "Binding");
+  Json binding = decoded_body(kind);
+  admission_.admit_action(kind, binding);
   if (request_.key.name.empty()) request_.key.name = MetadataView(binding).name();
   check_object_identity(request_, binding);
   const std::string_view node = lookup::text(binding, "target", "name");
   if (node.empty()) throw Refusal::unexpected("target.name: Required value");
 
   const std::string& name = request_.key.name;
-  const Stored pod = registry_.get(*registry_.catalog().storage_of("pods"), request_.key);
+  const Stored pod = registry_.get(*registry_.catalog().storage_of("pods"), request_.key, nullptr);
   const auto refuse = [&](std::string_view why) {
     return Refusal::conflict("", "pods/binding", name, fmt::format("pod {} {}", name, why));
   };
@@ -338,7 +330,9 @@ Outcome WriteHandler::bind() {
 }
 
 Outcome WriteHandler::evict() {
-  const Json eviction = decoded_body(built_in_kind_named("policy/v1", "Eviction"));
+  const Kind& kind = built_in_kind_named("policy/v1", "Eviction");
+  Json eviction = decoded_body(kind);
+  admission_.admit_action(kind, eviction);
   if (MetadataView(eviction).name() != request_.key.name) {
     throw Refusal::bad_request("name in URL does not match name in Eviction object");
   }
@@ -349,7 +343,7 @@ Outcome WriteHandler::evict() {
     registry_.notices().not_modelled("the enforcement of PodDisruptionBudgets", "pods/eviction");
   }
   request_.dry_run = request_.dry_run || !options.dry_run.empty();
-  registry_.remove(request_, options);
+  registry_.remove(request_, options, nullptr);
   return created_status();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fake/admission.hpp"
 #include "fake/registry.hpp"
 #include "fake/representation.hpp"
 #include "fake/request_body.hpp"
@@ -11,21 +12,23 @@ namespace kubeloop::fake::detail {
 struct Outcome {
   int code = 200;
   Stored object{};
-  /// The object is the autoscaling/v1 Scale of the resource.
-  bool is_scale = false;
+  /// The resource has yet to present the object.
+  bool as_stored = false;
   std::optional<Listing> list{};
   Json status{};
 };
 
-/// The Kind of autoscaling/v1 Scale.
-const Kind& scale_kind();
-
 /// Carries out one POST, PUT, PATCH or DELETE for a resource that allows it.
 class WriteHandler {
  public:
-  /// Both throw Rejection.
-  WriteHandler(Registry& registry, const HttpRequest& http, const Target& target,
-               const ServedResource& resource, std::vector<std::string>& warnings);
+  /// Throws Rejection.
+  WriteHandler(Registry& registry, WebhookCalls& calls, const HttpRequest& http,
+               const Target& target, const ServedResource& resource,
+               std::vector<std::string>& warnings);
+  WriteHandler(const WriteHandler&) = delete;
+  WriteHandler& operator=(const WriteHandler&) = delete;
+
+  /// Throws Rejection; or AnswerPending, after which it is to be run again.
   Outcome run();
 
  private:
@@ -57,6 +60,10 @@ class WriteHandler {
   const Kind& kind_;
   WriteOptions options_;
   WriteRequest request_;
+  Admission admission_;
+  /// What a delete-collection deletes, and how far it has come.
+  std::optional<Listing> doomed_;
+  std::size_t removed_ = 0;
 };
 
 }  // namespace kubeloop::fake::detail

@@ -89,10 +89,9 @@ void check_delete_options(const DeleteOptions& options) {
 }
 
 WriteOptions WriteOptions::of(const HttpRequest& request, const Query& query) {
-  WriteOptions options{.manager = std::string(query.text("fieldManager"))};
-  if (options.manager.empty()) {
-    options.manager = manager_of_agent(request.headers.get("User-Agent").value_or(""));
-  }
+  WriteOptions options{.agent = manager_of_agent(request.headers.get("User-Agent").value_or("")),
+                       .manager = std::string(query.text("fieldManager"))};
+  if (options.manager.empty()) options.manager = options.agent;
   if (request.method == HttpMethod::delete_) {
     options.deletion = delete_options_of(request, query);
     check_delete_options(options.deletion);

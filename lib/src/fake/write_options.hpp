@@ -12,6 +12,8 @@ namespace kubeloop::fake::detail {
 enum class FieldValidation : std::uint8_t { ignore, warn, strict };
 
 struct WriteOptions {
+  /// The User-Agent, up to its first slash.
+  std::string agent{};
   std::string manager{};
   bool dry_run = false;
   bool force = false;

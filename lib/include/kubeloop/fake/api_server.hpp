@@ -15,6 +15,17 @@
 
 namespace kubeloop::fake {
 
+/// Where a webhook's `clientConfig` points.
+struct WebhookAddress {
+  /// The URL without its path. For a Service, "https://NAME.NAMESPACE.svc:PORT".
+  std::string server{};
+  /// The `caBundle`, decoded.
+  std::string ca_pem{};
+};
+
+/// Gives the way to a webhook, for one call. Null leaves that webhook out, with a warning.
+using WebhookConnector = std::function<std::shared_ptr<RoundTripper>(const WebhookAddress&)>;
+
 struct ApiServerOptions {
   /// Gets one warning for each thing that the server meets and does not model.
   Logger logger{};
@@ -23,6 +34,8 @@ struct ApiServerOptions {
   std::size_t history_limit = 10'000;
   /// How often a watch that allows bookmarks gets one. Zero means only at `send_bookmarks`.
   Duration bookmark_interval = std::chrono::seconds(60);
+  /// The server opens no connection by itself, so without this it calls no webhook.
+  WebhookConnector connect_webhook{};
 };
 
 /// A whole response.
@@ -62,9 +75,10 @@ class ApiServer : public RoundTripper {
   /// Ends every watch. Their bodies may outlive the server.
   ~ApiServer() override;
 
-  /// Never suspends. Each `read()` of a watch's body gives exactly one event.
+  /// Suspends only to call a webhook. Each `read()` of a watch's body gives exactly one event.
   Task<HttpResponse> round_trip(HttpRequest request) override;
-  /// Answers anything but a watch, for which it throws InvalidArgument.
+  /// Answers anything but a watch or a request that needs a webhook, for which it throws
+  /// InvalidArgument.
   Reply handle(const HttpRequest& request);
 
   /// Forgets all history: a watch, a continue token or an exact list from before now gets 410.

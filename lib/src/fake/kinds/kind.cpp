@@ -30,11 +30,8 @@ struct Kind::Custom {
 
 namespace {
 
-std::vector<std::string> find_unmodelled(const Json& definition, const CustomSchema& schema) {
+std::vector<std::string> find_unmodelled(const CustomSchema& schema) {
   std::set<std::string> found;
-  if (lookup::text(definition, "spec", "conversion", "strategy") == "Webhook") {
-    found.insert("conversion webhooks");
-  }
   for (const Schema& node : schema.nodes()) {
     if (node.source == nullptr) continue;
     if (lookup::has(*node.source, "x-kubernetes-validations")) {
@@ -141,7 +138,7 @@ std::shared_ptr<const Kind> Kind::custom(const Json& definition, std::string_vie
                    .selector = std::string(lookup::text(scale, "labelSelectorPath"))};
   }
   kind.blank_ = JsonObject{{"apiVersion", kind.api_version_}, {"kind", kind.resource_.kind}};
-  kind.unmodelled_ = find_unmodelled(definition, kind.custom_->schema);
+  kind.unmodelled_ = find_unmodelled(kind.custom_->schema);
   return std::make_shared<const Kind>(std::move(kind));
 }
 

@@ -33,6 +33,8 @@ class Kind {
  public:
   /// For a table of built_in_kinds(). Made on first use, once in a process.
   static std::shared_ptr<const Kind> built_in(const kubeloop::detail::TypeTable& table);
+  /// autoscaling/v1 Scale.
+  static const Kind& of_scales();
   /// For one version of a CustomResourceDefinition that has passed `prepare` and `validate`.
   static std::shared_ptr<const Kind> custom(const Json& definition, std::string_view version);
 
@@ -75,6 +77,8 @@ class Kind {
 
   /// The autoscaling/v1 Scale of an object. Throws Rejection if it has none to give.
   [[nodiscard]] Json scale_of(const Json& object) const;
+  /// The same, but a custom object that names no count yet has a Scale with only metadata.
+  [[nodiscard]] Json scale_or_blank(const Json& object) const;
   /// `live` after its Scale was replaced, or patched, to be `scale`. The result has the Scale's
   /// resourceVersion, if that has one. Throws Rejection (422) for a negative count.
   [[nodiscard]] Json update_scale(const Json& live, const Json& scale, const Writer& writer) const;

@@ -29,12 +29,20 @@ bool is_count_owned(const Json& object, std::string_view path) {
       });
 }
 
-const Kind& kind_of_scales() {
-  static const auto kind = Kind::built_in(api::autoscaling::v1::Scale::kubeloop_table);
-  return *kind;
+JsonObject scale_metadata_of(const Json& object) {
+  JsonObject metadata;
+  for (const char* key : {"name", "namespace", "uid", "resourceVersion", "creationTimestamp"}) {
+    lookup::copy_member(lookup::at(object, "metadata"), metadata, key);
+  }
+  return metadata;
 }
 
 }  // namespace
+
+const Kind& Kind::of_scales() {
+  static const auto kind = Kind::built_in(api::autoscaling::v1::Scale::kubeloop_table);
+  return *kind;
+}
 
 const Kind::ScalePaths& Kind::scale_paths() const {
   if (!scale_) throw Rejection(404, "NotFound", "the server could not find the requested resource");
@@ -49,10 +57,6 @@ Json Kind::scale_of(const Json& object) const {
         fmt::format("the spec replicas field \"{}\" does not exist", paths.wanted_replicas);
     throw Rejection(500, "InternalError", "Internal error occurred: " + why, {{.message = why}});
   }
-  JsonObject metadata;
-  for (const char* key : {"name", "namespace", "uid", "resourceVersion", "creationTimestamp"}) {
-    lookup::copy_member(lookup::at(object, "metadata"), metadata, key);
-  }
   JsonObject spec;
   if (wanted != 0) spec["replicas"] = wanted;
   JsonObject status{{"replicas", lookup::integer(first_at_path(object, paths.actual_replicas))}};
@@ -63,14 +67,22 @@ Json Kind::scale_of(const Json& object) const {
   }
   return JsonObject{{"kind", "Scale"},
                     {"apiVersion", "autoscaling/v1"},
-                    {"metadata", std::move(metadata)},
+                    {"metadata", scale_metadata_of(object)},
                     {"spec", std::move(spec)},
                     {"status", std::move(status)}};
 }
 
+Json Kind::scale_or_blank(const Json& object) const {
+  if (!is_custom() || !first_at_path(object, scale_paths().wanted_replicas).is_null()) {
+    return scale_of(object);
+  }
+  return JsonObject{
+      {"kind", "Scale"}, {"apiVersion", "autoscaling/v1"}, {"metadata", scale_metadata_of(object)}};
+}
+
 Json Kind::scaled(const Json& live, const Json& scale) const {
   Json decoded = scale;
-  kind_of_scales().decode(decoded);
+  of_scales().decode(decoded);
   const std::int64_t count = lookup::integer(decoded, "spec", "replicas");
   // A custom object is validated afterwards, under its own path.
   if (count < 0 && !is_custom()) {
@@ -97,7 +109,7 @@ Json Kind::update_scale(const Json& live, const Json& scale, const Writer& write
 
 Json Kind::apply_scale(const Json& live, const Json& scale, const Writer& writer) const {
   // Applied to nothing, to be refused if it is no Scale.
-  const Json checked = kind_of_scales().apply(nullptr, scale, writer);
+  const Json checked = of_scales().apply(nullptr, scale, writer);
   Json configuration = blank_;
   lookup::make(configuration).erase("spec");
   lookup::make(configuration).erase("status");
