@@ -1,8 +1,8 @@
 lib_sources += files(
   'base64.cpp',
-  'json_log.cpp',
   'log.cpp',
   'quote.cpp',
+  'stderr_log.cpp',
   'text_file.cpp',
   'utf8.cpp',
   'replace_file.cpp',

@@ -5,20 +5,10 @@
 #include <kubeloop/object/duration_text.hpp>
 
 #include "base/quote.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop {
 namespace {
-
-std::string crd_text(const Json& node, std::string_view pointer) {
-  std::error_code ignored;
-  const Json* value = node.find_pointer(pointer, ignored);
-  return value != nullptr && value->is_string() ? std::string(value->get_string()) : "";
-}
-
-JsonArray crd_list(const DynamicObject& crd, std::string_view part, std::string_view key) {
-  const Json* list = crd.find({part, key});
-  return list != nullptr && list->is_array() ? list->get_array() : JsonArray();
-}
 
 /// A CRD that was applied, and that the server may not serve yet.
 struct AwaitedCrd {
@@ -34,13 +24,12 @@ struct AwaitedCrd {
     AwaitedCrd awaited{.index = index,
                        .crds = crds,
                        .name = crd.metadata.name,
-                       .group = crd_text(content, "/spec/group"),
-                       .kind = crd_text(content, "/spec/names/kind")};
-    for (const Json& version : crd_list(crd, "spec", "versions")) {
-      std::error_code ignored;
-      const Json* served = version.find_pointer("/served", ignored);
-      if (served != nullptr && served->is_bool() && served->get_bool()) {
-        awaited.api_versions.push_back(awaited.group + '/' + crd_text(version, "/name"));
+                       .group = std::string(lookup::text(content, "spec", "group")),
+                       .kind = std::string(lookup::text(content, "spec", "names", "kind"))};
+    for (const Json& version : lookup::items(content, "spec", "versions")) {
+      if (lookup::flag(version, "served")) {
+        awaited.api_versions.push_back(
+            fmt::format("{}/{}", awaited.group, lookup::text(version, "name")));
       }
     }
     return awaited;
@@ -136,11 +125,12 @@ class ManifestRun {
   }
 
   static void check_names(const DynamicObject& crd) {
-    for (const Json& condition : crd_list(crd, "status", "conditions")) {
-      if (crd_text(condition, "/type") == "NamesAccepted" &&
-          crd_text(condition, "/status") == "False") {
+    const Json content(crd.content);
+    for (const Json& condition : lookup::items(content, "status", "conditions")) {
+      if (lookup::text(condition, "type") == "NamesAccepted" &&
+          lookup::text(condition, "status") == "False") {
         throw Error("the server does not accept its names: " +
-                    detail::printable(crd_text(condition, "/message")));
+                    detail::printable(lookup::text(condition, "message")));
       }
     }
   }

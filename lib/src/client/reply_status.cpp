@@ -3,6 +3,7 @@
 #include <charconv>
 #include <kubeloop/object/codec.hpp>
 
+#include "object/lookup.hpp"
 #include "object/protobuf.hpp"
 
 namespace kubeloop::detail {
@@ -58,8 +59,7 @@ std::optional<Status> status_in(std::string_view body) {
   try {
     if (body.starts_with(protobuf_magic)) return from_protobuf<Status>(body);
     const Json json = parse_json(body);
-    const Json* kind = json.is_object() ? json.get_object().if_contains("kind") : nullptr;
-    if (kind == nullptr || *kind != "Status") return std::nullopt;
+    if (lookup::text(json, "kind") != "Status") return std::nullopt;
     return from_json<Status>(json);
   } catch (const DecodeError&) {
     return std::nullopt;

@@ -4,6 +4,7 @@
 
 #include "base/quote.hpp"
 #include "client/framing.hpp"
+#include "client/receive_object.hpp"
 #include "client/reply_status.hpp"
 #include "client/rest_session.hpp"
 #include "client/wire_watch.hpp"
@@ -41,14 +42,12 @@ bool means_no_such_object(const ApiError& error) {
 }
 
 Task<std::shared_ptr<const void>> find_object(ResourceAccess access, RestRequest request) {
-  const std::shared_ptr<void> object = access.table().make();
   try {
-    co_await access.receive(std::move(request), access.table(), object.get());
+    co_return co_await receive_object(std::move(access), std::move(request));
   } catch (const ApiError& error) {
     if (means_no_such_object(error)) co_return nullptr;
     throw;
   }
-  co_return object;
 }
 
 void add_remove_options(RestRequest& request, const RemoveOptions& options) {
@@ -126,6 +125,12 @@ Task<Listed> read_all_pages(ResourceAccess access, ListOptions options, ListSink
 }
 
 }  // namespace
+
+Task<std::shared_ptr<const void>> receive_object(ResourceAccess access, RestRequest request) {
+  const std::shared_ptr<void> object = access.table().make();
+  co_await access.receive(std::move(request), access.table(), object.get());
+  co_return object;
+}
 
 Task<> ResourceAccess::receive(RestRequest request, const TypeTable& result_table,
                                void* result) const {

@@ -7,6 +7,7 @@
 #include "base/quote.hpp"
 #include "object/json_encoder.hpp"
 #include "object/kept_fields.hpp"
+#include "object/lookup.hpp"
 #include "object/protobuf.hpp"
 #include "object/table_walk.hpp"
 
@@ -28,10 +29,8 @@ bool replaces_protobuf_fields(const TypeTable& table, const void* object, const 
   return std::ranges::any_of(
       find_unknown_fields(table, object).protobuf, [&](const std::string& path) {
         const std::size_t list_end = path.find('[');
-        std::string pointer = '/' + path.substr(0, list_end);
-        std::ranges::replace(pointer, '.', '/');
-        boost::system::error_code error;
-        return list_end != std::string::npos && patch.find_pointer(pointer, error) != nullptr;
+        return list_end != std::string::npos &&
+               lookup::find_dotted(patch, path.substr(0, list_end)) != nullptr;
       });
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/quote.hpp"
 #include "client/wire_watch.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop {
 
@@ -17,8 +18,7 @@ namespace {
 
 /// `columns` stand in if it has none.
 Table decode_table(const Json& json, const std::vector<TableColumn>& columns) {
-  const Json* kind = json.is_object() ? json.get_object().if_contains("kind") : nullptr;
-  if (kind == nullptr || *kind != "Table") {
+  if (lookup::text(json, "kind") != "Table") {
     throw DecodeError("the server does not print this resource as a table");
   }
   auto table = from_json<Table>(json);

@@ -5,6 +5,7 @@
 #include <kubeloop/object/duration_text.hpp>
 
 #include "base/quote.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -17,33 +18,15 @@ constexpr Duration wait_watch_duration = std::chrono::minutes(1);
 using AwaitedObject = std::shared_ptr<const void>;
 using AwaitedTest = std::function<bool(const void*)>;
 
-const Json& member_or_null(const Json& json, std::string_view key) {
-  static const Json absent;
-  const Json* found = json.is_object() ? json.get_object().if_contains(key) : nullptr;
-  return found != nullptr ? *found : absent;
-}
-
-std::string_view text_or_empty(const Json& json, std::string_view key) {
-  const boost::json::string* text = member_or_null(json, key).if_string();
-  return text != nullptr ? std::string_view(*text) : std::string_view();
-}
-
-std::span<const Json> conditions_in_status(const Json& status) {
-  const JsonArray* conditions = member_or_null(status, "conditions").if_array();
-  if (conditions == nullptr) return {};
-  return {conditions->data(), conditions->size()};
-}
-
 Json status_as_json(const TypeTable& table, const void* object) {
-  return member_or_null(encode_json(table, object), "status");
+  return lookup::at(encode_json(table, object), "status");
 }
 
 bool holds_current_condition(const Json& status, std::string_view type, std::int64_t generation) {
-  return std::ranges::any_of(conditions_in_status(status), [&](const Json& condition) {
-    const std::int64_t* observed = member_or_null(condition, "observedGeneration").if_int64();
-    if (observed == nullptr) observed = member_or_null(status, "observedGeneration").if_int64();
-    return text_or_empty(condition, "type") == type &&
-           text_or_empty(condition, "status") == "True" &&
+  return std::ranges::any_of(lookup::items(status, "conditions"), [&](const Json& condition) {
+    const std::int64_t* observed = lookup::at(condition, "observedGeneration").if_int64();
+    if (observed == nullptr) observed = lookup::at(status, "observedGeneration").if_int64();
+    return lookup::text(condition, "type") == type && lookup::text(condition, "status") == "True" &&
            (observed == nullptr || *observed >= generation);
   });
 }
@@ -56,15 +39,15 @@ std::string summary_of_awaited(const TypeTable& table, const void* object) {
   for (const std::string& name : metadata.finalizers) text += ", finalizer " + quote(name);
 
   const Json status = status_as_json(table, object);
-  if (const auto phase = text_or_empty(status, "phase"); !phase.empty()) {
+  if (const auto phase = lookup::text(status, "phase"); !phase.empty()) {
     text += ", phase " + quote(phase);
   }
-  const std::int64_t* observed = member_or_null(status, "observedGeneration").if_int64();
+  const std::int64_t* observed = lookup::at(status, "observedGeneration").if_int64();
   if (observed != nullptr && *observed < metadata.generation) text += ", with an outdated status";
-  for (const Json& condition : conditions_in_status(status)) {
-    text += ", " + printable(text_or_empty(condition, "type")) + '=' +
-            printable(text_or_empty(condition, "status"));
-    if (const auto reason = text_or_empty(condition, "reason"); !reason.empty()) {
+  for (const Json& condition : lookup::items(status, "conditions")) {
+    text += ", " + printable(lookup::text(condition, "type")) + '=' +
+            printable(lookup::text(condition, "status"));
+    if (const auto reason = lookup::text(condition, "reason"); !reason.empty()) {
       text += " (" + printable(reason) + ')';
     }
   }

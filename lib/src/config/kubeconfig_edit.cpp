@@ -12,6 +12,7 @@
 #include "base/replace_file.hpp"
 #include "base/text_file.hpp"
 #include "config/resolve_context.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -27,15 +28,12 @@ std::vector<Json> kubeconfig_documents(std::string_view bytes) {
 /// The `auth-provider.config` of each user that has one.
 std::map<std::string, JsonObject*> provider_configs_in(std::vector<Json>& documents) {
   std::map<std::string, JsonObject*> configs;
-  std::error_code ignored;
-  Json* users = documents.empty() ? nullptr : documents.front().find_pointer("/users", ignored);
+  Json* users = documents.empty() ? nullptr : lookup::find(documents.front(), "users");
   if (users == nullptr || !users->is_array()) return configs;
   for (Json& user : users->get_array()) {
-    Json* provider = user.find_pointer("/user/auth-provider", ignored);
+    Json* provider = lookup::find(user, "user", "auth-provider");
     if (provider == nullptr || !provider->is_object()) continue;
-    Json& config = provider->get_object()["config"];
-    if (!config.is_object()) config.emplace_object();
-    configs[SettingsReader(user).text("name")] = &config.get_object();
+    configs[SettingsReader(user).text("name")] = &lookup::make(*provider, "config");
   }
   return configs;
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/base64.hpp"
-#include "fake/schema/lookup.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::fake::detail {
 namespace {

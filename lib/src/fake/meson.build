@@ -12,6 +12,7 @@ fake_sources = files(
   'metadata_rules.cpp',
   'namespace_controller.cpp',
   'object_view.cpp',
+  'openapi_v2.cpp',
   'refusal.cpp',
   'registry.cpp',
   'representation.cpp',
@@ -23,6 +24,7 @@ fake_sources = files(
   'watches.cpp',
   'webhook_calls.cpp',
   'webhook_match.cpp',
+  'write_body.cpp',
   'write_handler.cpp',
   'write_options.cpp',
 )

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-#include "fake/schema/lookup.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::fake::detail {
 

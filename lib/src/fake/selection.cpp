@@ -174,14 +174,9 @@ Listing Selection::list(const Store& store, const ServedResource& resource,
   Listing listing{.revision = from.revision};
   // It asks for all the conversions of a page before it runs again.
   std::int64_t awaited = 0;
-  for (auto next = range.begin(); next != range.end(); ++next) {
-    if (paged && std::ssize(listing.items) + awaited == limit_) {
-      if (awaited > 0) break;
-      from.start = MetadataView(*listing.items.back()).key().to_string() + '\0';
-      listing.continue_token = from.to_string();
-      if (labels_.empty() && fields_.empty()) listing.remaining = range.end() - next;
-      break;
-    }
+  auto next = range.begin();
+  for (; next != range.end(); ++next) {
+    if (paged && std::ssize(listing.items) + awaited == limit_) break;
     try {
       Stored object = resource.present(*next, &calls);
       if (matches(kind, *object)) listing.items.push_back(std::move(object));
@@ -190,6 +185,10 @@ Listing Selection::list(const Store& store, const ServedResource& resource,
     }
   }
   if (awaited > 0) throw AnswerPending();
+  if (next == range.end()) return listing;
+  from.start = MetadataView(*listing.items.back()).key().to_string() + '\0';
+  listing.continue_token = from.to_string();
+  if (labels_.empty() && fields_.empty()) listing.remaining = range.end() - next;
   return listing;
 }
 

@@ -4,7 +4,7 @@
 #include "fake/registry.hpp"
 #include "fake/representation.hpp"
 #include "fake/request_body.hpp"
-#include "fake/write_options.hpp"
+#include "fake/write_body.hpp"
 
 namespace kubeloop::fake::detail {
 
@@ -41,13 +41,6 @@ class WriteHandler {
   Outcome bind();
   Outcome evict();
 
-  /// The body of a POST or a PUT, as a server would hold it.
-  Json decoded_body(const Kind& kind);
-  /// `live` after the patch in the body, as a server would hold it.
-  Json patched(const Kind& kind, const Json& live);
-  /// Why a strict request fails, or else "" and perhaps warnings.
-  std::string judge_fields(const std::vector<std::string>& unknown,
-                           std::vector<std::string> repeats) const;
   void check_uid(const Json& live, const Json& object) const;
   Outcome store_new(Json object);
   Outcome store_update(const Json& live, Json object);
@@ -59,6 +52,7 @@ class WriteHandler {
   const Target& target_;
   const Kind& kind_;
   WriteOptions options_;
+  WriteBody body_;
   WriteRequest request_;
   Admission admission_;
   /// What a delete-collection deletes, and how far it has come.

@@ -7,8 +7,8 @@
 #include "api/built_in_kinds.hpp"
 #include "fake/kinds/kind.hpp"
 #include "fake/kinds/service_allocator.hpp"
-#include "fake/schema/lookup.hpp"
 #include "object/field_set.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::test {
 
@@ -44,8 +44,7 @@ class LoneObject {
     )");
     Json& entry = result.at("spec").at("versions").at(0);
     entry = apply_merge_patch(entry, parse_yaml(version));
-    fake::detail::lookup::make(entry, "schema", "openAPIV3Schema", "properties")["spec"] =
-        parse_yaml(spec);
+    lookup::make(entry, "schema", "openAPIV3Schema", "properties")["spec"] = parse_yaml(spec);
     return result;
   }
 
@@ -60,8 +59,8 @@ class LoneObject {
   /// What a manager owns, with spaces between.
   [[nodiscard]] std::string owned_by(std::string_view manager) const {
     std::string text;
-    for (const Json& entry : fake::detail::lookup::items(object_, "metadata", "managedFields")) {
-      if (fake::detail::lookup::text(entry, "manager") != manager) continue;
+    for (const Json& entry : lookup::items(object_, "metadata", "managedFields")) {
+      if (lookup::text(entry, "manager") != manager) continue;
       for (const std::string& path : detail::FieldSet::parse(entry.at("fieldsV1")).paths()) {
         text += (text.empty() ? "" : " ") + path;
       }
@@ -92,7 +91,7 @@ class LoneObject {
     writer.subresource = "scale";
     return attempt(writer, [&] {
       Json wanted = parse_yaml("{apiVersion: autoscaling/v1, kind: Scale}");
-      fake::detail::lookup::make(wanted, "spec")["replicas"] = count;
+      lookup::make(wanted, "spec")["replicas"] = count;
       return by_apply ? kind_->apply_scale(object_, wanted, writer)
                       : kind_->update_scale(object_, wanted, writer);
     });
@@ -116,7 +115,7 @@ class LoneObject {
     writer.now = Time::from_unix(++seconds_);
     try {
       Json next = step();
-      fake::detail::lookup::make(next, "metadata")["uid"] = "u1";
+      lookup::make(next, "metadata")["uid"] = "u1";
       kind_->prepare(live(), next, writer, allocator);
       const auto causes = kind_->validate(live(), next, writer.subresource);
       if (!causes.empty()) return fake::detail::summarize(causes);

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "fake/schema/causes.hpp"
-#include "fake/schema/lookup.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::fake::detail {
 

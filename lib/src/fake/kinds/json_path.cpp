@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "fake/schema/lookup.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::fake::detail {
 namespace {

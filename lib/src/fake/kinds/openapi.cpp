@@ -6,8 +6,8 @@
 #include <kubeloop/object/meta.hpp>
 
 #include "api/built_in_kinds.hpp"
-#include "fake/schema/lookup.hpp"
 #include "fake/schema/schema.hpp"
+#include "object/lookup.hpp"
 #include "object/table_walk.hpp"
 
 namespace kubeloop::fake::detail {

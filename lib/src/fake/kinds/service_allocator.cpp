@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "fake/schema/lookup.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::fake::detail {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "fake/kinds/json_path.hpp"
 #include "fake/kinds/kind.hpp"
-#include "fake/schema/lookup.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::fake::detail {
 namespace {

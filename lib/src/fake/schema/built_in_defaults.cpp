@@ -5,7 +5,7 @@
 
 #include "base/ascii.hpp"
 #include "base/base64.hpp"
-#include "fake/schema/lookup.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::fake::detail {
 namespace {

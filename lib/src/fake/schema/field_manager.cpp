@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "fake/schema/causes.hpp"
-#include "fake/schema/lookup.hpp"
 #include "fake/schema/structured_merge.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::fake::detail {
 namespace {

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "base/base64.hpp"
-#include "fake/schema/lookup.hpp"
+#include "object/lookup.hpp"
 #include "object/table_walk.hpp"
 
 namespace kubeloop::fake::detail {

@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "fake/schema/built_in_defaults.hpp"
-#include "fake/schema/lookup.hpp"
 #include "fake/schema/pattern.hpp"
+#include "object/lookup.hpp"
 #include "object/table_walk.hpp"
 
 namespace kubeloop::fake::detail {

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "fake/schema/causes.hpp"
-#include "fake/schema/lookup.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::fake::detail {
 namespace {

@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
-#include "fake/schema/lookup.hpp"
 #include "object/json_diff.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::fake::detail {
 namespace {

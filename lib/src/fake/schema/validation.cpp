@@ -7,10 +7,10 @@
 #include <map>
 #include <set>
 
-#include "fake/schema/lookup.hpp"
 #include "fake/schema/pattern.hpp"
 #include "object/field_set.hpp"
 #include "object/json_diff.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::fake::detail {
 namespace {

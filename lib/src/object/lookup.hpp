@@ -2,11 +2,13 @@
 // as null, empty or zero.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <kubeloop/object/json.hpp>
+#include <string>
 #include <string_view>
 
-namespace kubeloop::fake::detail::lookup {
+namespace kubeloop::lookup {
 
 // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): any result is part of `json`.
 inline const Json& at(const Json& json) { return json; }
@@ -56,6 +58,14 @@ const JsonObject& members(const Json& json, Keys... keys) {
   return found.is_object() ? found.get_object() : none;
 }
 
+/// What is at a path such as "spec.size", be it null; or no pointer.
+inline const Json* find_dotted(const Json& json, std::string_view path) {
+  std::string pointer = '/' + std::string(path);
+  std::ranges::replace(pointer, '.', '/');
+  boost::system::error_code absent;
+  return json.find_pointer(pointer, absent);
+}
+
 /// The object at a path of keys, which is made if need be. Adding a key to an object moves its
 /// other values, so a reference to one of them does not outlive that.
 inline JsonObject& make(Json& json) {
@@ -84,4 +94,4 @@ inline void copy_member(const Json& source, JsonObject& target, std::string_view
   }
 }
 
-}  // namespace kubeloop::fake::detail::lookup
+}  // namespace kubeloop::lookup
