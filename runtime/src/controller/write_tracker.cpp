@@ -8,6 +8,7 @@
 
 #include "client/framing.hpp"
 #include "client/reply_status.hpp"
+#include "object/lookup.hpp"
 #include "object/protobuf.hpp"
 
 namespace kubeloop::detail {
@@ -50,10 +51,7 @@ std::optional<WriteTarget> write_target_of(const HttpRequest& request) {
 }
 
 std::string field_text(const Json& object, const std::string& path) {
-  std::string pointer = '/' + path;
-  std::ranges::replace(pointer, '.', '/');
-  boost::system::error_code error;
-  const Json* value = object.find_pointer(pointer, error);
+  const Json* value = lookup::find_dotted(object, path);
   if (value == nullptr) return "";
   return value->is_string() ? std::string(value->get_string()) : write_json(*value);
 }

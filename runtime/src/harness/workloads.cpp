@@ -1,12 +1,12 @@
 #include "harness/workloads.hpp"
 
+#include "object/lookup.hpp"
+
 namespace kubeloop::fake::harness {
 namespace {
 
-Json value_at(const Json& object, std::string_view pointer, const Json& otherwise) {
-  boost::system::error_code error;
-  const Json* found = object.find_pointer(pointer, error);
-  return found == nullptr ? otherwise : *found;
+Json value_or(const Json& value, const Json& otherwise) {
+  return value.is_null() ? otherwise : value;
 }
 
 Json workload_condition(std::string_view type, bool holds, std::string_view reason, Time now) {
@@ -17,26 +17,28 @@ Json workload_condition(std::string_view type, bool holds, std::string_view reas
 }
 
 JsonObject job_status(const Json& job, bool succeeded, Time now) {
-  JsonObject status{{"startTime", value_at(job, "/status/startTime", now.to_string().c_str())},
-                    {"active", 0},
-                    {"ready", 0}};
+  JsonObject status{
+      {"startTime", value_or(lookup::at(job, "status", "startTime"), now.to_string().c_str())},
+      {"active", 0},
+      {"ready", 0}};
   const std::string_view reason = succeeded ? "CompletionsReached" : "BackoffLimitExceeded";
   status["conditions"] = JsonArray{
       workload_condition(succeeded ? "SuccessCriteriaMet" : "FailureTarget", true, reason, now),
       workload_condition(succeeded ? "Complete" : "Failed", true, reason, now)};
   if (succeeded) {
-    status["succeeded"] = value_at(job, "/spec/completions", 1);
+    status["succeeded"] = value_or(lookup::at(job, "spec", "completions"), 1);
     status["completionTime"] = now.to_string();
   } else {
-    status["failed"] = value_at(job, "/spec/backoffLimit", 6).to_number<std::int64_t>() + 1;
+    status["failed"] =
+        value_or(lookup::at(job, "spec", "backoffLimit"), 6).to_number<std::int64_t>() + 1;
   }
   return status;
 }
 
 JsonObject replicated_status(const Json& workload, bool ready, Time now) {
-  const Json wanted = value_at(workload, "/spec/replicas", 1);
+  const Json wanted = value_or(lookup::at(workload, "spec", "replicas"), 1);
   const Json up = ready ? wanted : Json(0);
-  const Json generation = value_at(workload, "/metadata/generation", 1);
+  const Json generation = value_or(lookup::at(workload, "metadata", "generation"), 1);
   JsonObject status{{"observedGeneration", generation},
                     {"replicas", wanted},
                     {"updatedReplicas", wanted},
@@ -67,14 +69,14 @@ bool is_workload(const ApiResource& resource) {
 }
 
 bool awaits_its_controller(const Json& workload) {
-  if (!value_at(workload, "/metadata/deletionTimestamp", nullptr).is_null()) return false;
+  if (lookup::has(workload, "metadata", "deletionTimestamp")) return false;
   if (workload.at("kind") == "Job") {
-    return value_at(workload, "/spec/suspend", false) == false &&
-           value_at(workload, "/status/conditions", nullptr).is_null();
+    return !lookup::flag(workload, "spec", "suspend") &&
+           !lookup::has(workload, "status", "conditions");
   }
-  return value_at(workload, "/spec/paused", false) == false &&
-         value_at(workload, "/status/observedGeneration", 0) !=
-             value_at(workload, "/metadata/generation", 1);
+  return !lookup::flag(workload, "spec", "paused") &&
+         value_or(lookup::at(workload, "status", "observedGeneration"), 0) !=
+             value_or(lookup::at(workload, "metadata", "generation"), 1);
 }
 
 Json workload_status(const Json& workload, bool ready, Time now) {

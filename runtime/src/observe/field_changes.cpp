@@ -4,6 +4,7 @@
 #include <kubeloop/object/time.hpp>
 
 #include "object/json_diff.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -116,14 +117,10 @@ std::vector<FieldChange> field_changes(const std::string& object, Json before, J
   take_bookkeeping(before);
   const Json managed = take_bookkeeping(after);
   FieldClaims claims;
-  if (managed.is_array()) {
-    for (const Json& entry : managed.get_array()) {
-      const Json* manager = entry.as_object().if_contains("manager");
-      const Json* fields = entry.as_object().if_contains("fieldsV1");
-      if (manager == nullptr || fields == nullptr) continue;
-      if (manager->is_string() && fields->is_object() && !fields->get_object().empty()) {
-        claims.push_back({manager->get_string(), &fields->get_object()});
-      }
+  for (const Json& entry : lookup::items(managed)) {
+    const JsonObject& fields = lookup::members(entry, "fieldsV1");
+    if (lookup::has(entry, "manager") && !fields.empty()) {
+      claims.push_back({lookup::text(entry, "manager"), &fields});
     }
   }
   FieldComparison comparison{object};

@@ -1,0 +1,22 @@
+// Where the Context writes an object other than the reconciled one.
+#pragma once
+
+#include "controller/reconciliation.hpp"
+
+namespace kubeloop::detail {
+
+/// The way to an object's resource, and the cache that shows it if there is one.
+struct Destination {
+  ResourceAccess access;
+  const SourceSpec* source;
+};
+
+/// Throws InvalidArgument if the controller has not declared the kind, or not as one that it owns.
+Destination destination_of(Reconciliation& run, const TypeTable& table, const void* object,
+                           bool owned);
+
+/// Gives `metadata` a namespace if it needs one and, if `owned`, the reconciled object as its
+/// controller.
+void place(Reconciliation& run, const ApiResource& resource, ObjectMeta& metadata, bool owned);
+
+}  // namespace kubeloop::detail
