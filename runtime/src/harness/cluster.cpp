@@ -16,6 +16,7 @@ using kubeloop::detail::TypeTable;
 
 ApiResource served_resource(harness::Simulation& simulation, const TypeTable& table,
                             const void* object = nullptr) {
+  simulation.prepare_webhooks();
   if (table.shape != kubeloop::detail::Shape::dynamic) {
     simulation.direct().install(table);
     return kubeloop::detail::resource_of(table);
@@ -49,7 +50,11 @@ Cluster::Cluster(ClusterOptions options)
 Cluster::~Cluster() = default;
 
 void Cluster::configure(std::function<void(Manager&)> configuration) {
-  simulation_->configure(std::move(configuration));
+  simulation_->configure(std::move(configuration), true);
+}
+
+void Cluster::add_reconciler(std::function<void(Manager&)> configuration) {
+  simulation_->configure(std::move(configuration), false);
 }
 
 void Cluster::settle() { simulation_->settle(); }
@@ -127,7 +132,7 @@ void Cluster::load(const std::vector<DynamicObject>& objects) {
   simulation_->check_rules();
 }
 
-void Cluster::install_kind(const TypeTable& table) { simulation_->direct().install(table); }
+void Cluster::install_kind(const TypeTable& table) { served_resource(*simulation_, table); }
 
 std::shared_ptr<const void> Cluster::read(const TypeTable& table, const ObjectKey& key,
                                           bool required) {

@@ -8,10 +8,10 @@
 
 namespace kubeloop::fake::harness {
 
-DirectAccess::DirectAccess(const Loop& loop, std::shared_ptr<ApiServer> server,
+DirectAccess::DirectAccess(const Loop& loop, std::shared_ptr<ApiServer> server, Answer answer,
                            std::string default_namespace)
-    : server_(std::move(server)),
-      client_(loop, server_,
+    : answer_(std::move(answer)),
+      client_(loop, std::move(server),
               {.field_manager = std::string(manager),
                .default_namespace = std::move(default_namespace),
                .protobuf = false}) {}
@@ -19,14 +19,14 @@ DirectAccess::DirectAccess(const Loop& loop, std::shared_ptr<ApiServer> server,
 Json DirectAccess::send(const RestRequest& request) {
   HttpRequest http = request.to_http();
   http.headers.set("User-Agent", manager);
-  Reply reply = server_->handle(http);
+  Reply reply = answer_(http);
   if (reply.status < 300) return parse_json(reply.body);
   const RestResponse failure{reply.status, std::move(reply.headers), std::move(reply.body)};
   throw ApiError(kubeloop::detail::failure_status(http.method, failure), request.describe());
 }
 
 std::optional<Json> DirectAccess::find(const RestRequest& request) {
-  const Reply reply = server_->handle(request.to_http());
+  const Reply reply = answer_(request.to_http());
   if (reply.status == 404) return std::nullopt;
   return reply.status == 200 ? parse_json(reply.body) : send(request);
 }
@@ -42,6 +42,17 @@ void DirectAccess::install(const kubeloop::detail::TypeTable& table) {
     send(RestRequest(HttpMethod::post, crds, {}).body(to_json(kubeloop::detail::crd_for(table))));
   }
   installed_.insert(&table);
+}
+
+void DirectAccess::put(const DynamicObject& object) {
+  const ApiResource resource = resource_named(object.api_version, object.kind);
+  const ObjectKey key = key_of(object);
+  if (!find(RestRequest(HttpMethod::get, resource, key))) {
+    send(RestRequest(HttpMethod::post, resource, {}).body(to_json(object)));
+    return;
+  }
+  const Patch patch = Patch::merge(Json(object.content));
+  send(RestRequest(HttpMethod::patch, resource, key).body(patch.body(), patch.content_type()));
 }
 
 void DirectAccess::ensure_namespace(const std::string& name) {

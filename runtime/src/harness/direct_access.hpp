@@ -11,7 +11,11 @@ class DirectAccess {
  public:
   static constexpr std::string_view manager = "test";
 
-  DirectAccess(const Loop& loop, std::shared_ptr<ApiServer> server, std::string default_namespace);
+  using Answer = std::function<Reply(const HttpRequest&)>;
+
+  /// The client talks to `server`, and all else goes through `answer`.
+  DirectAccess(const Loop& loop, std::shared_ptr<ApiServer> server, Answer answer,
+               std::string default_namespace);
 
   [[nodiscard]] const Client& client() const { return client_; }
 
@@ -22,6 +26,8 @@ class DirectAccess {
 
   /// Installs the CRD of a custom kind, once, unless the server has one.
   void install(const kubeloop::detail::TypeTable& table);
+  /// Creates a cluster-scoped object, or merges it into the one that is there.
+  void put(const DynamicObject& object);
   void ensure_namespace(const std::string& name);
   /// Throws InvalidArgument if the server has no such kind.
   ApiResource resource_named(const std::string& api_version, const std::string& kind);
@@ -29,7 +35,7 @@ class DirectAccess {
   [[nodiscard]] ObjectKey placed(const ApiResource& resource, ObjectKey key) const;
 
  private:
-  std::shared_ptr<ApiServer> server_;
+  Answer answer_;
   Client client_;
   std::set<const kubeloop::detail::TypeTable*> installed_;
 };

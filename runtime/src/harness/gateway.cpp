@@ -126,20 +126,21 @@ std::optional<PlannedFault> Gateway::fault_for(const RequestInfo& info, bool for
   return fault;
 }
 
-std::optional<std::string> Gateway::missing_verb(const HttpRequest& request,
-                                                 const RequestInfo& info) {
-  if (!permissions_ || !info.is_resource) return std::nullopt;
+Task<std::optional<std::string>> Gateway::missing_verb(const HttpRequest& request,
+                                                       const RequestInfo& info) {
+  if (!permissions_ || !info.is_resource) co_return std::nullopt;
   const auto is_permitted = [&rules = *permissions_, &info](const std::string& verb) {
     return std::ranges::any_of(rules,
                                [&](const Permission& rule) { return permits(rule, info, verb); });
   };
-  if (!is_permitted(info.verb)) return info.verb;
+  if (!is_permitted(info.verb)) co_return info.verb;
   // An apply that creates its object needs that permission too.
   const bool is_apply =
       request.headers.get("Content-Type").value_or("").starts_with("application/apply");
-  if (!is_apply || !info.subresource.empty() || is_permitted("create")) return std::nullopt;
-  const HttpRequest probe{.target = request.target.substr(0, request.target.find('?'))};
-  return server_.handle(probe).status == 404 ? std::optional<std::string>("create") : std::nullopt;
+  if (!is_apply || !info.subresource.empty() || is_permitted("create")) co_return std::nullopt;
+  const HttpResponse probed =
+      co_await server_.round_trip({.target = request.target.substr(0, request.target.find('?'))});
+  co_return probed.status == 404 ? std::optional<std::string>("create") : std::nullopt;
 }
 
 Task<HttpResponse> Gateway::round_trip(HttpRequest request) {
@@ -160,12 +161,16 @@ Task<HttpResponse> Gateway::round_trip(HttpRequest request) {
 }
 
 Task<HttpResponse> Gateway::forward(HttpRequest request, const RequestInfo& info) {
-  if (const auto verb = missing_verb(request, info)) {
-    const std::string message = fmt::format(
-        "the operator is not permitted to {}. Declare it in setup(), with writes<T>(), "
-        "reads_live<T>() or permits({{.group = {}, .resource = {}, .verbs = {{{}}}}}).",
-        RecordedRequest{info}.to_string(), kubeloop::detail::quote(info.group),
+  if (const auto verb = co_await missing_verb(request, info)) {
+    const std::string rule = fmt::format(
+        "{{.group = {}, .resource = {}, .verbs = {{{}}}}}", kubeloop::detail::quote(info.group),
         kubeloop::detail::quote(resource_path(info)), kubeloop::detail::quote(*verb));
+    const std::string advice =
+        sender_ == Sender::webhooks
+            ? "Add " + rule + " to the permissions in its webhook's options"
+            : "Declare it in setup(), with writes<T>(), reads_live<T>() or permits(" + rule + ')';
+    const std::string message = fmt::format("the operator is not permitted to {}. {}.",
+                                            RecordedRequest{info}.to_string(), advice);
     if (!violation_) violation_ = message;
     co_return refusal(403, "Forbidden", message);
   }

@@ -15,7 +15,10 @@ namespace kubeloop::fake::harness {
 /// start of the operator.
 class Gateway : public RoundTripper {
  public:
-  Gateway(ApiServer& server, Timeline& timeline) : server_(server), timeline_(timeline) {}
+  enum class Sender : std::uint8_t { reconcilers, webhooks };
+
+  Gateway(ApiServer& server, Timeline& timeline, Sender sender)
+      : server_(server), timeline_(timeline), sender_(sender) {}
 
   Task<HttpResponse> round_trip(HttpRequest request) override;
 
@@ -49,13 +52,15 @@ class Gateway : public RoundTripper {
 
   std::optional<PlannedFault> fault_for(const RequestInfo& info, bool for_event);
   /// The verb that is needed and not permitted, if there is one.
-  std::optional<std::string> missing_verb(const HttpRequest& request, const RequestInfo& info);
+  Task<std::optional<std::string>> missing_verb(const HttpRequest& request,
+                                                const RequestInfo& info);
   Task<HttpResponse> forward(HttpRequest request, const RequestInfo& info);
   Task<> delay(Duration duration);
   Task<> hang_if_crashed() const;
 
   ApiServer& server_;
   Timeline& timeline_;
+  Sender sender_;
   std::optional<std::vector<Permission>> permissions_;
   std::optional<Duration> downtime_;
   std::vector<Scripted> scripted_;

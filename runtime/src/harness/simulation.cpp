@@ -24,10 +24,18 @@ Simulation::Simulation(ClusterOptions options)
       manual_({.seed = options_.seed, .start = options_.start}),
       // Bookmarks would wake every cache each minute of a test that covers a month.
       server_(std::make_shared<ApiServer>(
-          loop(), ApiServerOptions{.logger = options_.manager.log, .bookmark_interval = {}})),
-      direct_(loop(), server_, options_.namespace_),
+          loop(), ApiServerOptions{.logger = options_.manager.log,
+                                   .bookmark_interval = {},
+                                   .connect_webhook =
+                                       [this](const WebhookAddress& address) {
+                                         return replica_.connect(address);
+                                       }})),
+      direct_(
+          loop(), server_, [this](const HttpRequest& request) { return answer_test(request); },
+          options_.namespace_),
       timeline_(loop()),
-      gateway_(std::make_shared<Gateway>(*server_, timeline_)),
+      gateway_(std::make_shared<Gateway>(*server_, timeline_, Gateway::Sender::reconcilers)),
+      replica_(loop(), *server_, timeline_),
       progress_(options_.reconcile_limit) {
   // Each read then decodes anew, so a reference that outlives its Ref dangles at once.
   options_.manager.decoded_budget = 0;
@@ -42,15 +50,26 @@ Simulation::~Simulation() {
   stop_operator();
 }
 
-void Simulation::configure(std::function<void(Manager&)> configuration) {
+void Simulation::configure(std::function<void(Manager&)> configuration, bool may_add_webhooks) {
   stop_operator();
   configurations_.push_back(std::move(configuration));
+  if (may_add_webhooks) webhooks_unannounced_ = true;
+}
+
+void Simulation::prepare_webhooks() {
+  if (webhooks_unannounced_) prepare_operator();
 }
 
 void Simulation::prepare_operator() {
   if (manager_ || configurations_.empty()) return;
-  auto manager = std::make_unique<Manager>(options_.manager);
+  auto manager = std::make_shared<Manager>(options_.manager);
   for (const auto& configuration : configurations_) configuration(*manager);
+  // An invariant that reads during these writes must not come back here.
+  const bool unannounced = std::exchange(webhooks_unannounced_, false);
+  if (!manager->detail_core().webhooks.empty()) {
+    replica_.serve(manager, enforced_permissions(*manager));
+    if (unannounced) WebhookReplica::announce(*manager, direct_);
+  }
   for (const auto& plan : manager->detail_core().controllers) {
     for (const auto& source : plan.declaration().sources) {
       const auto& view = source->view;
@@ -63,10 +82,24 @@ void Simulation::prepare_operator() {
   manager_ = std::move(manager);
 }
 
+Reply Simulation::answer_test(const HttpRequest& request) {
+  Reply reply = replica_.answer(request);
+  // This says more than the webhook's failure does. A read may be an invariant's, which cannot fail
+  // the test from where it stands.
+  if (request.method != HttpMethod::get) {
+    if (auto violation = replica_.take_violation()) fail(*violation);
+  }
+  return reply;
+}
+
+std::optional<std::vector<Permission>> Simulation::enforced_permissions(
+    const Manager& manager) const {
+  return options_.enforce_permissions ? std::optional(manager.permissions()) : std::nullopt;
+}
+
 void Simulation::start_operator() {
   prepare_operator();
-  gateway_->admit_operator(options_.enforce_permissions ? std::optional(manager_->permissions())
-                                                        : std::nullopt);
+  gateway_->admit_operator(enforced_permissions(*manager_));
   started_ = true;
   running_ = manual_.spawn(run_operator());
   timeline_.add("operator", "starts");
@@ -162,6 +195,7 @@ void Simulation::check_invariants() {
 
 void Simulation::check_rules() {
   if (auto violation = gateway_->take_violation()) fail(*violation);
+  if (auto violation = replica_.take_violation()) fail(*violation);
   if (broken_rule_) fail(std::string(*broken_rule_));
   if (progress_.verdict()) fail(std::string(*progress_.verdict()));
 }
@@ -241,7 +275,8 @@ bool Simulation::wait(TimePoint limit) {
 
 bool Simulation::is_settled() const {
   if (configurations_.empty() || gateway_->is_holding()) return true;
-  return is_working() && manager_->detail_core().current->is_idle() && !gateway_->is_delaying();
+  return is_working() && manager_->detail_core().current->is_idle() && !gateway_->is_delaying() &&
+         !replica_.is_busy();
 }
 
 bool Simulation::is_working() const {

@@ -7,6 +7,7 @@
 #include "harness/direct_access.hpp"
 #include "harness/gateway.hpp"
 #include "harness/progress_watch.hpp"
+#include "harness/webhook_replica.hpp"
 
 namespace kubeloop::fake::harness {
 
@@ -19,7 +20,9 @@ class Simulation {
   Simulation& operator=(const Simulation&) = delete;
   ~Simulation();
 
-  void configure(std::function<void(Manager&)> configuration);
+  void configure(std::function<void(Manager&)> configuration, bool may_add_webhooks);
+  /// Makes the server call the operator's webhooks, if it does not yet.
+  void prepare_webhooks();
   /// Installs the kinds that the operator declares, without starting it.
   void prepare_operator();
   void stop_operator();
@@ -67,6 +70,9 @@ class Simulation {
   [[nodiscard]] bool is_settled() const;
   /// The operator is up, and its caches have synced.
   [[nodiscard]] bool is_working() const;
+  Reply answer_test(const HttpRequest& request);
+  [[nodiscard]] std::optional<std::vector<Permission>> enforced_permissions(
+      const Manager& manager) const;
   void start_operator();
   Task<> run_operator();
   Task<> admit();
@@ -81,11 +87,14 @@ class Simulation {
   DirectAccess direct_;
   Timeline timeline_;
   std::shared_ptr<Gateway> gateway_;
+  WebhookReplica replica_;
   ProgressWatch progress_;
   FaultPlan* plan_ = nullptr;
 
   std::vector<std::function<void(Manager&)>> configurations_;
-  std::unique_ptr<Manager> manager_;
+  std::shared_ptr<Manager> manager_;
+  /// A configuration may hold webhooks that the server does not know of.
+  bool webhooks_unannounced_ = false;
   bool started_ = false;
   bool settled_ = false;
   TaskHandle running_;

@@ -51,9 +51,11 @@ class Cluster {
   /// survive a restart, such as a stand-in for a cloud, by shared_ptr or std::ref.
   template <class R, class... Arguments>
   void add(Arguments... arguments) {
-    configure([arguments...](Manager& manager) { manager.add<R>(arguments...); });
+    add_reconciler([arguments...](Manager& manager) { manager.add<R>(arguments...); });
   }
-  /// Runs at each start of the operator. If it is running, it is restarted.
+  /// Runs for each start of the operator. If it is running, it is restarted. Webhooks that this
+  /// adds are called from now on, for the test's own reads and writes too, and also while it is
+  /// down.
   void configure(std::function<void(Manager&)> configuration);
 
   /// Runs until no reconcile is running, queued or backing off, and every event is delivered. It
@@ -222,6 +224,7 @@ class Cluster {
     return written;
   }
 
+  void add_reconciler(std::function<void(Manager&)> configuration);
   void write(Verb verb, const kubeloop::detail::TypeTable& table, const void* object,
              void* written);
   void write_edit(const kubeloop::detail::TypeTable& table, const void* before, const void* after,
