@@ -21,14 +21,18 @@ void queue_add_get_done(benchmark::State& state) {
   const Loop loop(context.get_executor());
   WorkQueue<ObjectKey> queue(loop);
   detail::QueueMetrics metrics(Metrics(), "bench");
+  // A controller has these at hand, in its own state of each key.
+  std::vector<detail::QueueMetrics::Record> records(key_count);
   std::size_t turn = 0;
   while (state.KeepRunning()) {
-    const ObjectKey& key = keys[turn++ % key_count];
+    const ObjectKey& key = keys[turn];
+    detail::QueueMetrics::Record& record = records[turn];
+    turn = (turn + 1) % key_count;
     queue.add(key);
-    metrics.added(key, 0, loop.now());
+    metrics.added(record, key, 0, loop.now());
     const auto item = queue.try_get();
-    metrics.taken(item->key(), loop.now());
-    metrics.finished(item->key(), loop.now());
+    metrics.taken(record, item->key(), loop.now());
+    metrics.finished(record, loop.now());
   }
 }
 

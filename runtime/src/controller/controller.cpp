@@ -112,7 +112,8 @@ bool Controller::is_echo(const KeyState& state, const ObjectKey& key, const Trig
 
 void Controller::trigger(const ObjectKey& key, Trigger reason, int priority) {
   if (queue_.is_shut_down()) return;
-  KeyState& state = keys_[key];
+  auto& entry = *keys_.try_emplace(key).first;
+  KeyState& state = entry.second;
   if (is_echo(state, key, reason)) {
     const bool last = reason.detail_states.after->resource_version() == state.echoes.back();
     if (last && !state.running && !state.scheduled && state.triggers.empty()) keys_.erase(key);
@@ -122,14 +123,15 @@ void Controller::trigger(const ObjectKey& key, Trigger reason, int priority) {
   if (state.running) {
     state.deferred_priority = std::max(priority, state.deferred_priority.value_or(priority));
   } else {
-    enqueue(key, priority);
+    enqueue(entry, priority);
   }
 }
 
-void Controller::enqueue(const ObjectKey& key, int priority, Duration delay) {
+void Controller::enqueue(Keys::value_type& entry, int priority, Duration delay) {
   if (queue_.is_shut_down()) return;
+  auto& [key, state] = entry;
   queue_.add_after(key, delay, priority);
-  parts_.probe->queue().added(key, priority, loop_.after(delay));
+  parts_.probe->queue().added(state.record, key, priority, loop_.after(delay));
 }
 
 Task<> Controller::run() {
@@ -181,7 +183,7 @@ Task<> Controller::work(WorkQueue<ObjectKey>::Item item) {
   Reconciliation run(*this, key, std::exchange(state.triggers, {}), queue_.retries(key));
   state.deferred_priority.reset();
   const ReconcileReport report =
-      co_await parts_.probe->measure(loop_, parts_.share.index, key, run.perform());
+      co_await parts_.probe->measure(loop_, parts_.share.index, key, state.record, run.perform());
   reschedule(report, run.echoes(), held.priority());
   host_.reconciled(report);
 }
@@ -190,7 +192,8 @@ void Controller::reschedule(const ReconcileReport& report, std::vector<std::stri
                             int priority) {
   using enum ReconcileReport::Outcome;
   const ObjectKey& key = report.key;
-  KeyState& state = keys_[key];
+  auto& entry = *keys_.try_emplace(key).first;
+  KeyState& state = entry.second;
   state.running = false;
   state.scheduled.reset();
   // Those of the reconcile before have come, since this one waited for its own writes.
@@ -201,13 +204,13 @@ void Controller::reschedule(const ReconcileReport& report, std::vector<std::stri
     const Duration delay =
         report.delay ? *report.delay : declaration().backoff(queue_.retries(key), loop_.now());
     queue_.retry_after(key, delay, priority);
-    enqueue(key, priority, delay);
+    enqueue(entry, priority, delay);
   } else {
     queue_.forget(key);
   }
   if (report.outcome == after) {
     state.scheduled = Trigger::Cause::timer;
-    enqueue(key, priority, report.delay.value_or(Duration::zero()));
+    enqueue(entry, priority, report.delay.value_or(Duration::zero()));
   }
 
   // A full list may have dropped a trigger that is no echo.
@@ -217,7 +220,7 @@ void Controller::reschedule(const ReconcileReport& report, std::vector<std::stri
   if (heard == state.echoes.size()) state.echoes.clear();
   const std::optional<int> deferred = std::exchange(state.deferred_priority, std::nullopt);
   if (deferred && (overflowed || !state.triggers.empty())) {
-    enqueue(key, *deferred);
+    enqueue(entry, *deferred);
   } else if (!state.scheduled && state.echoes.empty()) {
     keys_.erase(keys_.find(key));
   }

@@ -9,6 +9,7 @@
 
 #include "controller/controller_host.hpp"
 #include "controller/write_ledger.hpp"
+#include "observe/queue_metrics.hpp"
 
 namespace kubeloop::detail {
 
@@ -83,14 +84,16 @@ class Controller : public std::enable_shared_from_this<Controller> {
     std::optional<Trigger::Cause> scheduled;
     /// See `Reconciliation::echoes`.
     std::vector<std::string> echoes;
+    QueueMetrics::Record record;
   };
+  using Keys = std::unordered_map<ObjectKey, KeyState>;
 
   void listen(const std::shared_ptr<SourceSpec>& source, bool same_loop);
   void on_change(const SourceSpec& source, const RawChange& change);
   void trigger(const ObjectKey& key, Trigger reason, int priority);
   [[nodiscard]] bool is_echo(const KeyState& state, const ObjectKey& key,
                              const Trigger& reason) const;
-  void enqueue(const ObjectKey& key, int priority, Duration delay = {});
+  void enqueue(Keys::value_type& entry, int priority, Duration delay = {});
   Task<> dispatch(TaskGroup& group);
   Task<> work(WorkQueue<ObjectKey>::Item item);
   void reschedule(const ReconcileReport& report, std::vector<std::string> echoes, int priority);
@@ -101,7 +104,7 @@ class Controller : public std::enable_shared_from_this<Controller> {
   Logger log_;
   std::map<std::string, Client> clients_;
   WorkQueue<ObjectKey> queue_;
-  std::unordered_map<ObjectKey, KeyState> keys_;
+  Keys keys_;
   std::map<std::string, std::size_t, std::less<>> settled_applies_;
   std::map<std::string, std::vector<std::shared_ptr<SourceSpec>>> added_watches_;
   Signal caches_changed_;

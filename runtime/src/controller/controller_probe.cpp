@@ -95,12 +95,13 @@ ControllerProbe::ControllerProbe(const Declaration& declaration, std::size_t loo
 }
 
 Task<ReconcileReport> ControllerProbe::measure(const Loop& loop, std::size_t index, ObjectKey key,
+                                               QueueMetrics::Record& record,
                                                Task<ReconcileReport> reconcile) {
-  queue_.taken(key, loop.now());
+  queue_.taken(record, key, loop.now());
   active_.add(1);
   const auto leave = [&](ControllerProbe* self) {
     self->active_.add(-1);
-    self->queue_.finished(key, loop.now());
+    self->queue_.finished(record, loop.now());
   };
   const std::unique_ptr<ControllerProbe, decltype(leave)> under_way(this, leave);
 

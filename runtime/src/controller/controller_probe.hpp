@@ -22,7 +22,7 @@ class ControllerProbe {
   [[nodiscard]] QueueMetrics& queue() { return queue_; }
   /// Runs a reconcile on the controller's loop `index`, and records it.
   Task<ReconcileReport> measure(const Loop& loop, std::size_t index, ObjectKey key,
-                                Task<ReconcileReport> reconcile);
+                                QueueMetrics::Record& record, Task<ReconcileReport> reconcile);
 
   /// From a thread that runs no reconciler.
   void look_for_blocks();

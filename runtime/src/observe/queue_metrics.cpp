@@ -42,24 +42,43 @@ QueueMetrics::QueueMetrics(Metrics metrics, const std::string& controller)
       runs_(metrics_.histogram("workqueue_work_duration_seconds", "How long a key ran.", labels_,
                                queue_time_buckets())) {}
 
-void QueueMetrics::added(const ObjectKey& key, int priority, TimePoint due) {
-  const std::scoped_lock lock(mutex_);
-  const auto [place, fresh] = waiting_.try_emplace(key, Waiting{priority, due});
-  if (fresh) adds_.add();
-  place->second = {std::max(priority, place->second.priority), std::min(due, place->second.due)};
+QueueMetrics::Record::~Record() {
+  if (owner_ == nullptr) return;
+  const std::scoped_lock lock(owner_->mutex_);
+  unlink();
 }
 
-void QueueMetrics::taken(const ObjectKey& key, TimePoint now) {
+void QueueMetrics::enter(Records& records, Record& record, const ObjectKey& key, TimePoint time) {
+  record.unlink();
+  record.owner_ = this;
+  record.key_ = &key;
+  record.time_ = time;
+  records.push_back(record);
+}
+
+void QueueMetrics::added(Record& record, const ObjectKey& key, int priority, TimePoint due) {
   const std::scoped_lock lock(mutex_);
-  if (const auto entry = waiting_.extract(key)) {
-    waits_.observe(std::max(now - entry.mapped().due, Duration::zero()));
+  if (record.is_linked()) {
+    record.priority_ = std::max(priority, record.priority_);
+    record.time_ = std::min(due, record.time_);
+    return;
   }
-  running_.insert_or_assign(key, now);
+  adds_.add();
+  record.priority_ = priority;
+  enter(waiting_, record, key, due);
 }
 
-void QueueMetrics::finished(const ObjectKey& key, TimePoint now) {
+void QueueMetrics::taken(Record& record, const ObjectKey& key, TimePoint now) {
   const std::scoped_lock lock(mutex_);
-  if (const auto entry = running_.extract(key)) runs_.observe(now - entry.mapped());
+  if (record.is_linked()) waits_.observe(std::max(now - record.time_, Duration::zero()));
+  enter(running_, record, key, now);
+}
+
+void QueueMetrics::finished(Record& record, TimePoint now) {
+  const std::scoped_lock lock(mutex_);
+  runs_.observe(now - record.time_);
+  record.unlink();
+  record.owner_ = nullptr;
 }
 
 void QueueMetrics::dropped() {
@@ -71,8 +90,8 @@ void QueueMetrics::refresh(TimePoint now) {
   const std::scoped_lock lock(mutex_);
   std::map<int, double> depths;
   for (const int priority : reported_priorities_) depths[priority] = 0;
-  for (const auto& [key, waiting] : waiting_) {
-    if (waiting.due <= now) ++depths[waiting.priority];
+  for (const Record& waiting : waiting_) {
+    if (waiting.time_ <= now) ++depths[waiting.priority_];
   }
   for (const auto& [priority, depth] : depths) {
     reported_priorities_.insert(priority);
@@ -83,9 +102,9 @@ void QueueMetrics::refresh(TimePoint now) {
 
   Duration total{};
   Duration longest{};
-  for (const auto& [key, since] : running_) {
-    total += std::max(now - since, Duration::zero());
-    longest = std::max(longest, now - since);
+  for (const Record& run : running_) {
+    total += std::max(now - run.time_, Duration::zero());
+    longest = std::max(longest, now - run.time_);
   }
   metrics_
       .gauge("workqueue_unfinished_work_seconds", "How long the running keys have run, together.",
@@ -103,9 +122,9 @@ JsonObject QueueMetrics::describe(TimePoint now) const {
   TimedKeys delayed;
   {
     const std::scoped_lock lock(mutex_);
-    for (const auto& [key, since] : running_) running.emplace_back(since, key);
-    for (const auto& [key, waiting] : waiting_) {
-      (waiting.due <= now ? due : delayed).emplace_back(waiting.due, key);
+    for (const Record& run : running_) running.emplace_back(run.time_, *run.key_);
+    for (const Record& waiting : waiting_) {
+      (waiting.time_ <= now ? due : delayed).emplace_back(waiting.time_, *waiting.key_);
     }
   }
   return {{"running", describe_keys(std::move(running), now)},

@@ -90,7 +90,7 @@ void QueueSchedule::add_after_failure(QueueEntry& entry, Duration delay, int pri
 QueueEntry* QueueSchedule::try_take() {
   if (runnable_.empty()) return nullptr;
   QueueEntry* entry = runnable_.begin()->second;
-  runnable_.erase(runnable_.begin());
+  spare_ = runnable_.extract(runnable_.begin());
   entry->waiting = QueueEntry::Waiting::no;
   entry->running = true;
   --due_;
@@ -132,7 +132,13 @@ void QueueSchedule::make_due(QueueEntry& entry) {
 }
 
 void QueueSchedule::offer(QueueEntry& entry) {
-  runnable_.emplace_hint(runnable_.end(), queue_rank(entry), &entry);
+  if (spare_.empty()) {
+    runnable_.emplace_hint(runnable_.end(), queue_rank(entry), &entry);
+  } else {
+    spare_.key() = queue_rank(entry);
+    spare_.mapped() = &entry;
+    runnable_.insert(runnable_.end(), std::exchange(spare_, {}));
+  }
   wake_first_taker();
 }
 

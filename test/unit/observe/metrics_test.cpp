@@ -137,25 +137,36 @@ TEST_CASE("a queue's depth counts each due key once, under its highest priority"
     if (priority != nullptr) labels["priority"] = priority;
     return metrics.gauge("workqueue_" + name, "Help.", labels).value();
   };
-  queue.added({"web", "a"}, -100, start);
+  const ObjectKey a{"web", "a"};
+  const ObjectKey b{"web", "b"};
+  detail::QueueMetrics::Record of_a;
+  detail::QueueMetrics::Record of_b;
+  queue.added(of_a, a, -100, start);
   CHECK(figure("depth", 0s, "-100") == 1);
-  queue.added({"web", "a"}, 0, start + 1s);
-  queue.added({"web", "b"}, 0, start + 10s);
+  queue.added(of_a, a, 0, start + 1s);
+  queue.added(of_b, b, 0, start + 10s);
   CHECK(figure("depth", 1s, "-100") == 0);
   CHECK(figure("depth", 1s, "0") == 1);
   CHECK(figure("depth", 10s, "0") == 2);
 
-  queue.taken({"web", "a"}, start + 10s);
-  queue.taken({"web", "b"}, start + 12s);
+  queue.taken(of_a, a, start + 10s);
+  queue.taken(of_b, b, start + 12s);
   CHECK(figure("depth", 13s, "0") == 0);
   CHECK(figure("unfinished_work_seconds", 13s) == 4);
   CHECK(figure("longest_running_processor_seconds", 13s) == 3);
   CHECK_THAT(metrics.text(),
              mentions(R"(queue_duration_seconds_sum{controller="site",name="site"} 12)"));
   CHECK_THAT(metrics.text(), mentions(R"(adds_total{controller="site",name="site"} 2)"));
-  queue.finished({"web", "a"}, start + 14s);
+  queue.finished(of_a, start + 14s);
   CHECK(write_json(queue.describe(start + 14s).at("running").at("first").at(0).at("key")) ==
         R"("web/b")");
+
+  {
+    detail::QueueMetrics::Record passing;
+    queue.added(passing, a, 0, start);
+    CHECK(figure("depth", 14s, "0") == 1);
+  }
+  CHECK(figure("depth", 14s, "0") == 0);
 }
 
 }  // namespace

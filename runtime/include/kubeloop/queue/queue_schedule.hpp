@@ -70,6 +70,8 @@ class QueueSchedule {
   RateLimiter limiter_;
   /// The entries that are due and not running, by negated priority and then by ticket.
   std::map<std::pair<std::int64_t, std::uint64_t>, QueueEntry*> runnable_;
+  /// The memory of the last that was taken, for the next that comes.
+  decltype(runnable_)::node_type spare_;
   std::map<std::pair<TimePoint, std::uint64_t>, QueueEntry*> delayed_;
   std::list<Taker*> takers_;
   Alarm alarm_;

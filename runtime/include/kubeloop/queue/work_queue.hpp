@@ -123,6 +123,11 @@ class WorkQueue {
   [[nodiscard]] std::size_t backing_off() const { return schedule_.backing_off(); }
 
  private:
+  /// Not noexcept, which makes libstdc++ store each hash instead of computing it again.
+  struct Hash {
+    std::size_t operator()(const Key& key) const { return std::hash<Key>()(key); }
+  };
+
   static const Key& key_of(const detail::QueueEntry& entry) {
     return *static_cast<const Key*>(entry.key);
   }
@@ -143,7 +148,7 @@ class WorkQueue {
     if (entry.blank()) entries_.erase(entries_.find(key_of(entry)));
   }
 
-  std::unordered_map<Key, detail::QueueEntry> entries_;
+  std::unordered_map<Key, detail::QueueEntry, Hash> entries_;
   detail::QueueSchedule schedule_;
 };
 
