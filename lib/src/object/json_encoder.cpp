@@ -177,7 +177,10 @@ class JsonEncoder {
       std::optional<Json> json = member(table, field, field.in(value));
       if (!zeros_.empty()) chain_.pop_back();
       if (kept != nullptr && respells_) respell(*kept, field, json);
-      if (json) object.emplace(field.name, std::move(*json));
+      if (!json) continue;
+      // An object would otherwise grow at each of its first members.
+      if (object.empty()) object.reserve(std::min<std::size_t>(table.fields.size(), 6));
+      object.emplace(field.name, std::move(*json));
     }
     if (table.others_offset >= 0) {
       for (const auto& entry : other_fields_of(table, value))

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <kubeloop/object/codec.hpp>
 #include <protozero/pbf_reader.hpp>
 
@@ -24,13 +25,13 @@ class ProtobufDecoder {
     try {
       message(root_, bytes, value);
     } catch (const protozero::exception&) {
-      path_.fail(root_, damaged_protobuf);
+      fail(damaged_protobuf);
     }
   }
 
  private:
   void message(const TypeTable& table, std::string_view bytes, void* value) {
-    if (path_.depth() > max_nesting) path_.fail(root_, "the value is nested too deeply");
+    if (depth_ > max_nesting) fail("the value is nested too deeply");
     pbf_reader reader = reader_of(bytes);
     auto field = table.wire.begin();
     for (const char* start = bytes.data(); reader.next(); start = reader.data().data()) {
@@ -44,10 +45,16 @@ class ProtobufDecoder {
             .protobuf.push_back({&table, number, std::string(start, reader.data().data())});
         continue;
       }
-      path_.enter(field->name);
-      field->wrapped ? wrapped(*field->type, reader, field->in(value))
-                     : read(*field->type, reader, field->in(value));
-      path_.leave();
+      trail_[depth_++] = &*field;
+      if (field->type->shape == Shape::string) {
+        // Most fields are, and this spares them the dispatch.
+        assign_text(as<std::string>(field->in(value)), this->bytes(reader));
+      } else if (field->wrapped) {
+        wrapped(*field->type, reader, field->in(value));
+      } else {
+        read(*field->type, reader, field->in(value));
+      }
+      --depth_;
     }
   }
 
@@ -70,7 +77,7 @@ class ProtobufDecoder {
         as<double>(value) = reader.get_double();
         break;
       case Shape::string:
-        as<std::string>(value) = bytes(reader);
+        assign_text(as<std::string>(value), bytes(reader));
         break;
       case Shape::optional:
         read(*table.element, reader, table.container->insert(value, {}));
@@ -136,7 +143,7 @@ class ProtobufDecoder {
     try {
       store_small(table, numbers[1], numbers[2], text, value);
     } catch (const Error& error) {
-      path_.fail(root_, error.what());
+      fail(error.what());
     }
   }
 
@@ -165,7 +172,7 @@ class ProtobufDecoder {
   }
 
   void expect(const pbf_reader& reader, pbf_wire_type type) const {
-    if (reader.wire_type() != type) path_.fail(root_, "the field has the wrong protobuf type");
+    if (reader.wire_type() != type) fail("the field has the wrong protobuf type");
   }
 
   std::int64_t integer(pbf_reader& reader) const {
@@ -179,8 +186,16 @@ class ProtobufDecoder {
     return {view.data(), view.size()};
   }
 
+  [[noreturn]] void fail(std::string_view cause) const {
+    WalkPath path;
+    for (const Field* field : std::span(trail_).first(depth_)) path.enter(field->name);
+    path.fail(root_, cause);
+  }
+
   const TypeTable& root_;
-  WalkPath path_;
+  /// The first `depth_` are the fields that lead to the one being read.
+  std::array<const Field*, max_nesting + 1> trail_{};
+  std::size_t depth_ = 0;
 };
 
 }  // namespace

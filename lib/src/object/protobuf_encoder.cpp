@@ -40,8 +40,13 @@ class ProtobufEncoder {
     out_ += '\0';
     const std::size_t start = out_.size();
     body();
+    const std::size_t size = out_.size() - start;
+    if (size < 0x80) {
+      out_[start - 1] = static_cast<char>(size);
+      return;
+    }
     std::string length;
-    protozero::add_varint_to_buffer(&length, out_.size() - start);
+    protozero::add_varint_to_buffer(&length, size);
     out_.replace(start - 1, 1, length);
   }
 

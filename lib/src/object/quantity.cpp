@@ -102,6 +102,26 @@ struct Quantity::Number {
     return number;
   }
 
+  /// Reads the usual spelling, a 64-bit whole number and a suffix, without big numbers. Empty for
+  /// any other.
+  static std::optional<Quantity> parse_usual(std::string_view text) {
+    Quantity quantity;
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, quantity.low_);
+    if (error != std::errc{} || quantity.low_ == 0) return std::nullopt;
+    const auto suffix = read_quantity_suffix({stop, end});
+    if (!suffix || suffix->format == Format::exponent ||
+        quantity.low_ >> (63 - suffix->twos) != 0) {
+      return std::nullopt;
+    }
+    quantity.low_ <<= suffix->twos;
+    quantity.exponent_ = static_cast<std::int16_t>(suffix->tens);
+    for (; quantity.low_ % 10 == 0; ++quantity.exponent_) quantity.low_ /= 10;
+    quantity.format_ = suffix->format;
+    quantity.set_ = true;
+    return quantity;
+  }
+
   /// The value in units of 10^unit, rounded away from zero.
   [[nodiscard]] QuantityDigits in_units(int unit) const {
     if (exponent >= unit) return digits * power_of_ten(exponent - unit);
@@ -163,6 +183,7 @@ struct Quantity::Number {
 
 Quantity Quantity::parse(std::string_view text) {
   if (text.size() > longest_quantity_text) fail_quantity(text, quantity_range);
+  if (const auto usual = Number::parse_usual(text)) return *usual;
   std::string_view rest = trim_quantity(text);
   const bool negative = rest.starts_with('-');
   if (negative || rest.starts_with('+')) rest.remove_prefix(1);

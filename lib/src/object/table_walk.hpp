@@ -18,6 +18,12 @@ T& as(void* value) {
   return *static_cast<T*>(value);
 }
 
+/// Quicker than assigning the view, which allows for overlap and is never inlined.
+inline void assign_text(std::string& target, std::string_view text) {
+  if (text.empty()) return target.clear();
+  target = std::string(text);
+}
+
 /// For a table with an others_offset.
 inline const JsonObject& other_fields_of(const TypeTable& table, const void* value) {
   return as<JsonObject>(static_cast<const char*>(value) + table.others_offset);

@@ -62,6 +62,18 @@ TEST_CASE("quantities are written in canonical form", "[object][quantity]") {
   }
 }
 
+TEST_CASE("a plus sign changes no quantity", "[object][quantity]") {
+  for (const std::string digits : {"0", "1", "007", "8", "125", "1000", "8191", "8192",
+                                   "9223372036854775807", "18446744073709551615"}) {
+    for (const char* suffix : {"", "n", "m", "k", "E", "Ki", "Mi", "Pi", "Ei", "e3"}) {
+      const std::string text = digits + suffix;
+      CAPTURE(text);
+      CHECK(Quantity::parse(text) == Quantity::parse('+' + text));
+      CHECK(Quantity::parse(text).to_string() == Quantity::parse('+' + text).to_string());
+    }
+  }
+}
+
 TEST_CASE("what is no quantity is refused", "[object][quantity]") {
   for (const char* text : {"", ".", "Mi", "1K", "1GB", "1 Gi", "1ki", "1e", "1e1.5", "1.2.3", "--1",
                            "1e+-3", "0x10", "1,5", "1e2147483647", "1e99999999999999999999",
