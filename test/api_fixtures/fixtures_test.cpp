@@ -16,6 +16,7 @@
 
 #include "api/built_in_kinds.hpp"
 #include "object/json_diff.hpp"
+#include "object/json_text_decoder.hpp"
 #include "support/catch.hpp"
 #include "support/catch_runner.hpp"
 #include "support/paths.hpp"
@@ -112,6 +113,28 @@ TEST_CASE("a fixture gives equal structs from JSON, YAML and protobuf", "[fixtur
     CHECK(equal(read_as_json.get(), read_as_yaml.get()));
     CHECK(equal(read_as_json.get(), read_as_protobuf.get()));
     CHECK_FALSE(equal(read_as_json.get(), table->make().get()));
+  }
+}
+
+TEST_CASE("a fixture's JSON text decodes with no document, to what its document does",
+          "[fixtures]") {
+  const auto equalities = struct_equalities();
+  for (const auto& stem : fixtures_of(GENERATE("v1.34", "v1.36"))) {
+    CAPTURE(stem);
+    const std::string text = test::read_file(stem + ".json");
+    const Json json = parse_json(text);
+    const auto* table =
+        detail::find_built_in_kind(json.at("apiVersion").as_string(), json.at("kind").as_string());
+    REQUIRE(equalities.contains(table));
+    const auto expected = table->make();
+    detail::decode_json(*table, json, expected.get());
+    for (const std::string& spelling : {text, write_json(json)}) {
+      const auto direct = table->make();
+      REQUIRE(detail::decode_json_text_directly(*table, spelling, direct.get()));
+      CHECK(equalities.at(table)(direct.get(), expected.get()));
+      CHECK(detail::encode_json(*table, direct.get()) ==
+            detail::encode_json(*table, expected.get()));
+    }
   }
 }
 

@@ -48,6 +48,13 @@ void decode_metadata_json(benchmark::State& state) {
   decode_pod<PartialObjectMetadata>(state, Encoding::json);
 }
 
+/// What decode_pod_json saves.
+void decode_pod_json_by_document(benchmark::State& state) {
+  const std::string bytes = sample_bytes(Encoding::json);
+  while (state.KeepRunning()) benchmark::DoNotOptimize(from_json<Pod>(parse_json(bytes)));
+  count_bytes(state, bytes.size());
+}
+
 void encode_pod_protobuf(benchmark::State& state) {
   const Pod pod = sample_pod(0);
   while (state.KeepRunning()) benchmark::DoNotOptimize(to_protobuf(pod));
@@ -80,6 +87,7 @@ void split_watch_event_json(benchmark::State& state) {
 
 BENCHMARK(decode_pod_protobuf)->Unit(benchmark::kMicrosecond);
 BENCHMARK(decode_pod_json)->Unit(benchmark::kMicrosecond);
+BENCHMARK(decode_pod_json_by_document)->Unit(benchmark::kMicrosecond);
 BENCHMARK(decode_pod_dynamic)->Unit(benchmark::kMicrosecond);
 BENCHMARK(decode_metadata_protobuf)->Unit(benchmark::kMicrosecond);
 BENCHMARK(decode_metadata_json)->Unit(benchmark::kMicrosecond);

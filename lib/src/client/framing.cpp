@@ -1,8 +1,9 @@
 #include "client/framing.hpp"
 
 #include <kubeloop/client/rest_client.hpp>
-#include <kubeloop/object/codec.hpp>
 
+#include "object/json_plain_run.hpp"
+#include "object/json_text_decoder.hpp"
 #include "object/protobuf.hpp"
 
 namespace kubeloop::detail {
@@ -71,7 +72,7 @@ class JsonListSplitter final : public ListSplitter {
       is_list_ = is_list_ || key_ == "\"items\"";
       expecting_ = Expecting::value;
     } else {
-      if (key_ == "\"metadata\"") metadata_ = from_json<ListMeta>(parse_json(value));
+      if (key_ == "\"metadata\"") metadata_ = from_json_text<ListMeta>(value);
       if (key_ == "\"kind\"" && value.ends_with("List\"")) is_list_ = true;
       expecting_ = Expecting::key;
     }
@@ -188,21 +189,29 @@ std::size_t JsonValueScanner::scan(std::string_view text) {
     if (end == 0 || end == std::string_view::npos) throw DecodeError("the reply is not JSON");
     return end;
   }
-  while (at_ < text.size()) {
-    const char letter = text[at_++];
+  // In a local, which can stay in a register.
+  std::size_t at = at_;
+  while (at < text.size()) {
     if (in_string_) {
-      if (letter == '\\') ++at_;
-      if (letter != '"') continue;
-      in_string_ = false;
-    } else if (letter == '"') {
+      at = static_cast<std::size_t>(end_of_plain_run(&text[at], text.data() + text.size()) -
+                                    text.data());
+      if (at == text.size()) break;
+      const char letter = text[at++];
+      if (letter == '\\') ++at;
+      in_string_ = letter != '"';
+    } else if (const char letter = text[at++]; letter == '"') {
       in_string_ = true;
     } else if (letter == '{' || letter == '[') {
       ++depth_;
     } else if (letter == '}' || letter == ']') {
       --depth_;
     }
-    if (depth_ == 0 && !in_string_) return std::exchange(at_, 0);
+    if (depth_ == 0 && !in_string_) {
+      at_ = 0;
+      return at;
+    }
   }
+  at_ = at;
   return 0;
 }
 

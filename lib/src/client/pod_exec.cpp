@@ -2,10 +2,11 @@
 #include <kubeloop/client/pod_exec.hpp>
 #include <kubeloop/loop/task_group.hpp>
 #include <kubeloop/loop/timeout.hpp>
-#include <kubeloop/object/codec.hpp>
+#include <kubeloop/object/json.hpp>
 
 #include "base/quote.hpp"
 #include "client/pod_channels.hpp"
+#include "object/json_text_decoder.hpp"
 
 namespace kubeloop {
 namespace {
@@ -104,7 +105,7 @@ class ChannelProcess final : public PodProcess {
   [[nodiscard]] int exit_code_from_status() const {
     Status status;
     try {
-      status = from_json<Status>(parse_json(status_));
+      status = detail::from_json_text<Status>(status_);
     } catch (const DecodeError&) {
       status.message = status_;
     }

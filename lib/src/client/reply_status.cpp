@@ -3,7 +3,7 @@
 #include <charconv>
 #include <kubeloop/object/codec.hpp>
 
-#include "object/lookup.hpp"
+#include "object/json_text_decoder.hpp"
 #include "object/protobuf.hpp"
 
 namespace kubeloop::detail {
@@ -58,9 +58,8 @@ std::string plain_failure_text(const RestResponse& response) {
 std::optional<Status> status_in(std::string_view body) {
   try {
     if (body.starts_with(protobuf_magic)) return from_protobuf<Status>(body);
-    const Json json = parse_json(body);
-    if (lookup::text(json, "kind") != "Status") return std::nullopt;
-    return from_json<Status>(json);
+    if (!json_text_has_kind(body, "Status")) return std::nullopt;
+    return from_json_text<Status>(body);
   } catch (const DecodeError&) {
     return std::nullopt;
   }

@@ -1,11 +1,10 @@
 #include <algorithm>
 #include <kubeloop/client/table_client.hpp>
-#include <kubeloop/object/codec.hpp>
 #include <kubeloop/object/fields.hpp>
 
 #include "base/quote.hpp"
 #include "client/wire_watch.hpp"
-#include "object/lookup.hpp"
+#include "object/json_text_decoder.hpp"
 
 namespace kubeloop {
 
@@ -17,11 +16,11 @@ KUBELOOP_FIELDS(Table, metadata, (columns, .name("columnDefinitions")), rows)
 namespace {
 
 /// `columns` stand in if it has none.
-Table decode_table(const Json& json, const std::vector<TableColumn>& columns) {
-  if (lookup::text(json, "kind") != "Table") {
+Table decode_table(std::string_view text, const std::vector<TableColumn>& columns) {
+  if (!detail::json_text_has_kind(text, "Table")) {
     throw DecodeError("the server does not print this resource as a table");
   }
-  auto table = from_json<Table>(json);
+  auto table = detail::from_json_text<Table>(text);
   if (table.columns.empty()) table.columns = columns;
   for (TableRow& row : table.rows) row.cells.resize(table.columns.size());
   return table;
@@ -30,7 +29,7 @@ Table decode_table(const Json& json, const std::vector<TableColumn>& columns) {
 Task<Table> fetch_table(RestClient client, RestRequest request) {
   const RestResponse response = co_await client.send(request);
   try {
-    co_return decode_table(parse_json(response.body), {});
+    co_return decode_table(response.body, {});
   } catch (const DecodeError& error) {
     throw DecodeError("cannot " + request.describe() + ": " + error.what());
   }
@@ -79,8 +78,7 @@ std::size_t Table::column_index(std::string_view name) const {
 Task<std::optional<TableEvent>> TableWatch::next() {
   const std::optional<detail::WireEvent> wire = co_await wire_->next();
   if (!wire) co_return std::nullopt;
-  TableEvent event{.type = wire->type,
-                   .table = decode_table(parse_json(wire->object.bytes), columns_)};
+  TableEvent event{.type = wire->type, .table = decode_table(wire->object.bytes, columns_)};
   columns_ = event.table.columns;
   // A server prints a bookmark as if it were an object.
   if (event.type == WatchEventType::bookmark) event.table.rows.clear();

@@ -1,11 +1,9 @@
 #include <kubeloop/client/watch_stream.hpp>
 #include <kubeloop/object/codec.hpp>
 
-#include <boost/json/monotonic_resource.hpp>
-
 #include "base/quote.hpp"
 #include "client/framing.hpp"
-#include "object/json_text.hpp"
+#include "object/json_text_decoder.hpp"
 #include "object/protobuf.hpp"
 #include "object/table_walk.hpp"
 
@@ -15,8 +13,7 @@ namespace {
 
 void decode_wire_json(std::string_view text, const TypeTable& table, const ApiResource& resource,
                       void* object) {
-  boost::json::monotonic_resource scratch(text.size() * 2 + 256);
-  decode_json(table, parse_json_in(text, &scratch), object);
+  decode_json_text(table, text, object);
   if (table.shape != Shape::dynamic) return;
   auto& dynamic = as<DynamicObject>(object);
   if (dynamic.api_version.empty()) dynamic.api_version = resource.api_version();

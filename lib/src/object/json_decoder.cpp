@@ -1,3 +1,5 @@
+#include "object/json_decoder.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -29,14 +31,7 @@ bool is_spelled_within(const TypeTable& type) {
 void keep_spellings(const TypeTable& table, const JsonObject& object, void* value) {
   for (const Field& field : table.fields) {
     const Json* read = object.if_contains(field.name);
-    if (read == nullptr && field.presence == Presence::omit_zero) continue;
-    if (is_spelled_within(*field.type) && !is_zero(*field.type, field.in(value))) continue;
-    std::optional<Json> canonical = canonical_json_field(table, field, value);
-    if (read != nullptr ? canonical && *canonical == *read : !canonical) continue;
-    auto& spelling = KeptFields::ensure(table, value)
-                         .spellings.emplace_back(KeptFields::Spelling{
-                             .field = &field, .read = {}, .canonical = std::move(canonical)});
-    if (read != nullptr) spelling.read.emplace(*read, boost::json::storage_ptr());
+    if (may_need_spelling(field, value, read != nullptr)) keep_spelling(table, field, read, value);
   }
 }
 
@@ -49,6 +44,11 @@ class JsonDecoder {
       const JsonObject& object = object_of(json);
       check_kind(root_, text_at(object, "apiVersion"), text_at(object, "kind"));
     }
+    decode(root_, json, value, false);
+  }
+
+  void decode_part(const Json& json, void* value, bool verbatim) {
+    verbatim_ = verbatim;
     decode(root_, json, value, false);
   }
 
@@ -253,6 +253,24 @@ class JsonDecoder {
 
 void decode_json(const TypeTable& table, const Json& json, void* value) {
   JsonDecoder(table).decode_root(json, value);
+}
+
+void decode_json_part(const TypeTable& table, const Json& json, void* value, bool verbatim) {
+  JsonDecoder(table).decode_part(json, value, verbatim);
+}
+
+bool may_need_spelling(const Field& field, const void* object, bool present) {
+  if (!present && field.presence == Presence::omit_zero) return false;
+  return !is_spelled_within(*field.type) || is_zero(*field.type, field.in(object));
+}
+
+void keep_spelling(const TypeTable& table, const Field& field, const Json* read, void* object) {
+  std::optional<Json> canonical = canonical_json_field(table, field, object);
+  if (read != nullptr ? canonical && *canonical == *read : !canonical) return;
+  auto& spelling = KeptFields::ensure(table, object)
+                       .spellings.emplace_back(KeptFields::Spelling{
+                           .field = &field, .read = {}, .canonical = std::move(canonical)});
+  if (read != nullptr) spelling.read.emplace(*read, boost::json::storage_ptr());
 }
 
 }  // namespace kubeloop::detail

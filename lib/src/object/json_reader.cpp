@@ -6,7 +6,6 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
-#include <utility>
 
 #include "object/json_text.hpp"
 
@@ -25,7 +24,7 @@ class ExactJsonHandler {
   static constexpr std::size_t max_key_size = boost::json::string::max_size();
   static constexpr std::size_t max_string_size = boost::json::string::max_size();
 
-  explicit ExactJsonHandler(boost::json::storage_ptr storage) { stack_.reset(std::move(storage)); }
+  ExactJsonHandler() { stack_.reset(); }
   Json release() { return stack_.release(); }
 
   static bool on_document_begin(Code& /*code*/) { return true; }
@@ -113,19 +112,6 @@ std::string json_failure_cause(const boost::system::error_code& code) {
   return code.message();
 }
 
-Json parse_json_from(std::string_view text, std::size_t& offset, boost::json::storage_ptr storage) {
-  const auto rest = text.substr(offset);
-  if (rest.empty()) fail_json_at(text, offset, "there is no value");
-  boost::json::parse_options options;
-  options.max_depth = max_nesting;
-  boost::json::basic_parser<ExactJsonHandler> parser{options, std::move(storage)};
-  boost::system::error_code code;
-  offset += parser.write_some(false, rest.data(), rest.size(), code);
-  if (code) fail_json_at(text, offset, json_failure_cause(code));
-  offset = std::min(text.find_first_not_of(" \t\r\n", offset), text.size());
-  return parser.handler().release();
-}
-
 }  // namespace
 
 std::string detail::describe_position(std::string_view text, std::size_t offset) {
@@ -138,17 +124,24 @@ std::string detail::describe_position(std::string_view text, std::size_t offset)
                      std::ranges::count_if(line, starts_character) + 1);
 }
 
-Json detail::parse_next_json(std::string_view text, std::size_t& offset) {
-  return parse_json_from(text, offset, {});
+Json detail::parse_next_json(std::string_view text, std::size_t& offset, std::size_t max_depth) {
+  const auto rest = text.substr(offset);
+  if (rest.empty()) fail_json_at(text, offset, "there is no value");
+  boost::json::parse_options options;
+  options.max_depth = max_depth;
+  boost::json::basic_parser<ExactJsonHandler> parser{options};
+  boost::system::error_code code;
+  offset += parser.write_some(false, rest.data(), rest.size(), code);
+  if (code) fail_json_at(text, offset, json_failure_cause(code));
+  offset = std::min(text.find_first_not_of(" \t\r\n", offset), text.size());
+  return parser.handler().release();
 }
 
-Json detail::parse_json_in(std::string_view text, boost::json::storage_ptr storage) {
+Json parse_json(std::string_view text) {
   std::size_t offset = 0;
-  Json value = parse_json_from(text, offset, std::move(storage));
+  Json value = detail::parse_next_json(text, offset);
   if (offset != text.size()) fail_json_at(text, offset, "more text follows the value");
   return value;
 }
-
-Json parse_json(std::string_view text) { return detail::parse_json_in(text, {}); }
 
 }  // namespace kubeloop

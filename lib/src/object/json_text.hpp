@@ -7,12 +7,10 @@
 
 namespace kubeloop::detail {
 
-/// As kubeloop::parse_json, with the value's memory taken from `storage`.
-Json parse_json_in(std::string_view text, boost::json::storage_ptr storage);
-
 /// The value that starts at `offset`, where others may follow it. Moves `offset` past the value
 /// and the white space after it.
-Json parse_next_json(std::string_view text, std::size_t& offset);
+Json parse_next_json(std::string_view text, std::size_t& offset,
+                     std::size_t max_depth = max_nesting);
 
 /// Appends `text` as a JSON string.
 void append_json_string(std::string& out, std::string_view text);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/utf8.hpp"
+#include "object/json_plain_run.hpp"
 #include "object/json_text.hpp"
 
 namespace kubeloop {
@@ -97,14 +98,10 @@ class JsonTextWriter {
 }  // namespace
 
 void detail::append_json_string(std::string& out, std::string_view text) {
-  const auto is_ordinary = [](char c) {
-    const auto byte = static_cast<unsigned char>(c);
-    return byte >= 0x20 && byte < 0x80 && c != '"' && c != '\\';
-  };
   out += '"';
   while (!text.empty()) {
-    auto size =
-        static_cast<std::size_t>(std::ranges::find_if_not(text, is_ordinary) - text.begin());
+    auto size = static_cast<std::size_t>(end_of_plain_run(text.data(), text.data() + text.size()) -
+                                         text.data());
     if (size > 0) {
       out += text.substr(0, size);
     } else {

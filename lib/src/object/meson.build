@@ -22,10 +22,13 @@ lib_sources += files(
 )
 lib_sources += files(
   'crd.cpp',
+  'default_value.cpp',
   'dynamic_object.cpp',
   'extract.cpp',
+  'json_cursor.cpp',
   'json_decoder.cpp',
   'json_encoder.cpp',
+  'json_text_decoder.cpp',
   'kept_fields.cpp',
   'owners.cpp',
   'protobuf_decoder.cpp',

@@ -1,6 +1,7 @@
 unit_sources += files(
   'extract_test.cpp',
   'json_test.cpp',
+  'json_text_decoder_test.cpp',
   'manifest_test.cpp',
   'metadata_test.cpp',
   'patch_test.cpp',

@@ -1,0 +1,19 @@
+// What the decoder of JSON text borrows from the decoder of documents.
+#pragma once
+
+#include <kubeloop/object/detail/type_table.hpp>
+#include <kubeloop/object/json.hpp>
+
+namespace kubeloop::detail {
+
+/// Decodes a value that lies inside an object, which may be a verbatim one.
+void decode_json_part(const TypeTable& table, const Json& json, void* value, bool verbatim);
+
+/// Whether a decoded field of a verbatim struct could need a KeptFields::Spelling.
+bool may_need_spelling(const Field& field, const void* object, bool present);
+
+/// Keeps how the input had the field, unless the member alone gives that back. `read` is null if
+/// the input lacked the field.
+void keep_spelling(const TypeTable& table, const Field& field, const Json* read, void* object);
+
+}  // namespace kubeloop::detail
