@@ -55,9 +55,9 @@ class ListPairing {
   template <class Identify>
   void pair_by(Identify identify) {
     std::multimap<std::string, std::size_t> waiting;
-    for (const std::size_t old : free_before()) waiting.emplace(identify(before_[old]), old);
+    for (const auto& [old, gap] : free_before()) waiting.emplace(identify(before_[old]), old);
     waiting.erase("");
-    for (const std::size_t fresh : free_after()) {
+    for (const auto& [fresh, gap] : free_after()) {
       const std::string identity = identify(after_[fresh]);
       const auto found = waiting.lower_bound(identity);
       if (found == waiting.end() || found->first != identity) continue;
@@ -66,19 +66,23 @@ class ListPairing {
     }
   }
 
-  void pair_alike(std::size_t least_shared) {
-    const std::vector<std::size_t> olds = free_before();
-    const std::vector<std::size_t> news = free_after();
+  void pair_alike(const PairingRules& rules) {
+    const std::vector<Leftover> olds = free_before();
+    const std::vector<Leftover> news = free_after();
     const bool weighs_all = olds.size() * news.size() <= most_pairs_to_weigh;
     // The most in common comes first, and then the nearest.
     std::vector<std::tuple<std::ptrdiff_t, std::size_t, std::size_t, std::size_t>> candidates;
     for (std::size_t i = 0; i < olds.size(); ++i) {
+      const Json& old = before_[olds[i].index];
+      const std::size_t moved_least =
+          element_identity(old, rules.keys).empty() ? 1 : shared_values(old, old) / 2 + 1;
+      const std::size_t unmoved_least = rules.needs_likeness ? 1 : 0;
       const std::size_t end = weighs_all ? news.size() : std::min(i + 1, news.size());
       for (std::size_t j = weighs_all ? 0 : i; j < end; ++j) {
-        const std::size_t shared = shared_values(before_[olds[i]], after_[news[j]]);
-        if (shared < least_shared) continue;
+        const std::size_t shared = shared_values(old, after_[news[j].index]);
+        if (shared < (olds[i].gap == news[j].gap ? unmoved_least : moved_least)) continue;
         candidates.emplace_back(-static_cast<std::ptrdiff_t>(shared),
-                                std::max(i, j) - std::min(i, j), olds[i], news[j]);
+                                std::max(i, j) - std::min(i, j), olds[i].index, news[j].index);
       }
     }
     std::ranges::sort(candidates);
@@ -90,25 +94,33 @@ class ListPairing {
   std::vector<std::optional<std::size_t>> origins() && { return std::move(origins_); }
 
  private:
+  /// An element that has no pair yet. Those that follow the same paired one share a gap.
+  struct Leftover {
+    std::size_t index;
+    std::size_t gap;
+  };
+
   void pair(std::size_t old, std::size_t fresh) {
     origins_[fresh] = old;
     taken_[old] = true;
   }
 
-  [[nodiscard]] std::vector<std::size_t> free_before() const {
-    std::vector<std::size_t> indexes;
-    for (std::size_t i = 0; i < taken_.size(); ++i) {
-      if (!taken_[i]) indexes.push_back(i);
+  [[nodiscard]] std::vector<Leftover> free_before() const {
+    std::vector<Leftover> left;
+    for (std::size_t i = 0, gap = 0; i < taken_.size(); ++i) {
+      if (taken_[i]) gap = i + 1;
+      if (!taken_[i]) left.push_back({i, gap});
     }
-    return indexes;
+    return left;
   }
 
-  [[nodiscard]] std::vector<std::size_t> free_after() const {
-    std::vector<std::size_t> indexes;
-    for (std::size_t i = 0; i < origins_.size(); ++i) {
-      if (!origins_[i]) indexes.push_back(i);
+  [[nodiscard]] std::vector<Leftover> free_after() const {
+    std::vector<Leftover> left;
+    for (std::size_t i = 0, gap = 0; i < origins_.size(); ++i) {
+      if (origins_[i]) gap = *origins_[i] + 1;
+      if (!origins_[i]) left.push_back({i, gap});
     }
-    return indexes;
+    return left;
   }
 
   const JsonArray& before_;
@@ -120,16 +132,13 @@ class ListPairing {
 }  // namespace
 
 std::vector<std::optional<std::size_t>> pair_elements(const JsonArray& before,
-                                                      const JsonArray& after,
-                                                      const std::vector<std::string_view>& keys) {
-  const std::vector<std::string_view> usual_keys{"name"};
+                                                      const JsonArray& after, PairingRules rules) {
+  if (rules.keys.empty()) rules.keys = {"name"};
   ListPairing pairing(before, after);
   if (before.size() == after.size()) pairing.pair_unmoved();
   pairing.pair_by([](const Json& element) { return write_json(element); });
-  pairing.pair_by([&](const Json& element) {
-    return element_identity(element, keys.empty() ? usual_keys : keys);
-  });
-  pairing.pair_alike(keys.empty() ? 0 : 1);
+  pairing.pair_by([&](const Json& element) { return element_identity(element, rules.keys); });
+  pairing.pair_alike(rules);
   return std::move(pairing).origins();
 }
 

@@ -100,9 +100,11 @@ void carry_map(const Field& field, const TypeTable& table, EncodedValue before, 
 void carry_list(const Field& field, const TypeTable& table, EncodedValue before, EncodedValue after,
                 JsonArray& target) {
   const char* keys = field.merge_keys != nullptr ? field.merge_keys : field.patch_key;
-  const auto origins =
-      pair_elements(before.json.as_array(), after.json.as_array(),
-                    keys == nullptr ? std::vector<std::string_view>() : split_commas(keys));
+  PairingRules rules;
+  if (keys != nullptr) rules.keys = split_commas(keys);
+  // Such an element takes its unknown fields along by itself, so nothing is lost by calling it new.
+  rules.needs_likeness = keys != nullptr && table.element->unknown_offset >= 0;
+  const auto origins = pair_elements(before.json.as_array(), after.json.as_array(), rules);
   const std::vector<const void*> olds = container_elements(table, before.value);
   const std::vector<const void*> news = container_elements(table, after.value);
   JsonArray result;

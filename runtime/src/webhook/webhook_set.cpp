@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "base/ascii.hpp"
 #include "base/quote.hpp"
@@ -130,7 +131,8 @@ void WebhookSet::add(ConversionStep forth, ConversionStep back, const Conversion
 
   auto kind = std::ranges::find_if(
       conversions_, [&](const ConvertedKind& known) { return known.is(first.group, first.kind); });
-  if (kind == conversions_.end()) kind = conversions_.insert(kind, {.versions = {forth.from}});
+  if (kind == conversions_.end())
+    kind = conversions_.insert(kind, ConvertedKind{.versions = {forth.from}});
   const bool knows_first = std::ranges::count(kind->versions, forth.from) > 0;
   const bool knows_second = std::ranges::count(kind->versions, forth.to) > 0;
   if (knows_first && knows_second) refuse("there is a way between them already");
