@@ -31,7 +31,7 @@ struct Routine {
 
 KUBELOOP_FIELDS(RoutineSpec, (schedule, .required()), (image, .required()), history)
 KUBELOOP_FIELDS(RoutineStatus, last_schedule_time, conditions)
-KUBELOOP_RESOURCE(Routine, "samples.example.com", "v1alpha1", "routines")
+KUBELOOP_RESOURCE(Routine, "samples.example.com", "v1alpha1", "routines", .storage())
 
 class RoutineReconciler : public kubeloop::Reconciler<Routine> {
   void setup(Setup& setup) override {

@@ -1,7 +1,11 @@
 #include "cron.hpp"
+#include "webhooks.hpp"
 
 int main(int argc, char** argv) {
-  return kubeloop::run_operator(
-      argc, argv, [](kubeloop::Manager& manager) { manager.add<cron::RoutineReconciler>(); },
-      {.description = "Starts a Job for each Routine, on its schedule."});
+  const auto configure = [](kubeloop::Manager& manager) {
+    manager.add<cron::RoutineReconciler>();
+    cron::add_webhooks(manager);
+  };
+  return kubeloop::run_operator(argc, argv, configure,
+                                {.description = "Starts a Job for each Routine, on its schedule."});
 }

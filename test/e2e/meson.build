@@ -15,6 +15,7 @@ e2e_sources = files(
   'samples_test.cpp',
   'more_clients_test.cpp',
   'observe_test.cpp',
+  'webhooks_test.cpp',
   'yaml_test.cpp',
   'pod_streams_test.cpp',
   'transport_test.cpp',

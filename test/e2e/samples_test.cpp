@@ -188,7 +188,8 @@ TEST_CASE("secret-mirror copies a Secret, and removes the copy before its mirror
 
 TEST_CASE("cron makes up for the last time that it missed", "[samples]") {
   const Kubectl kubectl{shared_control_plane()};
-  InstalledSample sample(kubectl.plane, "cron", {"--watch-namespace", kubectl.space});
+  InstalledSample sample(kubectl.plane, "cron",
+                         {"--watch-namespace", kubectl.space, "--webhook-bind-address=0"});
   kubectl({"create", "-f", "-"},
           sample_object("Routine", "backup", "schedule: 0 0 1 1 *, image: busybox"));
   kubectl({"patch", "routine/backup", "--subresource=status", "--type=merge", "-p",
