@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -49,6 +49,9 @@ class User:
         self.environment = {name: value for name, value in os.environ.items()
                             if name != "CXX_LD" and not name.startswith("GIT_")}
         self.environment.update(CXX=shlex.join(self.compiler), GIT_CONFIG_GLOBAL=os.devnull)
+        self.prefix, self.repository = self.install(), self.commit_tree()
+        own = str(next(self.prefix.rglob("kubeloop.pc")).parent)
+        self.pkg_config_path = os.pathsep.join(filter(None, [own, os.environ.get("PKG_CONFIG_PATH")]))
 
     def run(self, *command, folder=None, **variables):
         words = [str(word) for word in command]
@@ -58,20 +61,13 @@ class User:
             raise Failure(f"{shlex.join(words)} failed:\n{result.stdout}{result.stderr}")
         return result.stdout
 
-    @cached_property
-    def prefix(self):
+    def install(self):
         """An install that is not where it was configured to be."""
         stage = self.home / "stage"
         self.run("meson", "install", "-C", self.build, "--no-rebuild", "--destdir", stage)
         return next(stage.rglob("bin/kubeloop")).parents[1].rename(self.home / "prefix")
 
-    @cached_property
-    def pkg_config_path(self):
-        own = str(next(self.prefix.rglob("kubeloop.pc")).parent)
-        return os.pathsep.join(filter(None, [own, os.environ.get("PKG_CONFIG_PATH")]))
-
-    @cached_property
-    def repository(self):
+    def commit_tree(self):
         """The working tree, with what is not yet committed, as a git repository."""
         folder = self.home / "kubeloop"
         shutil.copytree(ROOT, folder, symlinks=True,
@@ -197,25 +193,29 @@ def check_dist(user):
     expect(f"no file differs: {differences}", not differences)
 
 
+def passes(user, check):
+    start, failure = time.monotonic(), None
+    try:
+        check(user)
+    except Failure as error:
+        failure = error
+    line = f"{'FAILED' if failure else 'ok':6} {time.monotonic() - start:4.0f} s  {check.__doc__}"
+    print(f"{line}\n{failure}" if failure else line, flush=True)
+    return not failure
+
+
 def main():
-    checks = {"headers": check_headers, "client": check_client, "meson": check_meson,
-              "cmake": check_cmake, "tutorial": check_tutorial, "dist": check_dist, "git": check_git}
-    chosen = sys.argv[2:] or list(checks)
-    if len(sys.argv) < 2 or not set(chosen) <= set(checks):
+    checks = {"git": check_git, "headers": check_headers, "client": check_client, "meson": check_meson,
+              "cmake": check_cmake, "tutorial": check_tutorial, "dist": check_dist}
+    chosen = [name for name in checks if name in sys.argv[2:]] or list(checks)
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(checks):
         sys.exit(__doc__ + "\n" + "\n".join(f"  {name:8} {check.__doc__}" for name, check in checks.items()))
-    failed = 0
-    with tempfile.TemporaryDirectory() as home:
+    # Two at a time, so that the others run beside the long first one.
+    with tempfile.TemporaryDirectory() as home, ThreadPoolExecutor(2) as pool:
         user = User(Path(sys.argv[1]).resolve(), Path(home))
-        for name in chosen:
-            start, outcome = time.monotonic(), "ok"
-            try:
-                checks[name](user)
-            except Failure as failure:
-                print(failure)
-                failed, outcome = failed + 1, "FAILED"
-            print(f"{outcome:6} {time.monotonic() - start:4.0f} s  {name}: {checks[name].__doc__}", flush=True)
-    print(f"tests: {len(chosen) - failed} passed, {failed} failed")
-    sys.exit(1 if failed else 0)
+        passed = sum(pool.map(lambda name: passes(user, checks[name]), chosen))
+    print(f"tests: {passed} passed, {len(chosen) - passed} failed")
+    sys.exit(0 if passed == len(chosen) else 1)
 
 
 main()
