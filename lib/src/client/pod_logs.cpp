@@ -34,26 +34,30 @@ Task<std::string> pod_log_text_from(Task<RestResponse> sending) {
 }  // namespace
 
 Task<std::string> PodLog::read() {
+  if (!line_.empty()) co_return std::exchange(line_, {});
   if (unread_.empty()) unread_ = co_await body_->read();
   co_return std::string(std::exchange(unread_, {}));
 }
 
 Task<std::optional<std::string>> PodLog::read_line() {
-  std::string line;
   while (true) {
     if (unread_.empty()) unread_ = co_await body_->read();
-    if (unread_.empty()) co_return line.empty() ? std::nullopt : std::optional(std::move(line));
-    const std::string_view fitting = unread_.substr(0, max_line_size - line.size());
+    if (unread_.empty()) {
+      if (line_.empty()) co_return std::nullopt;
+      break;
+    }
+    const std::string_view fitting = unread_.substr(0, max_line_size - line_.size());
     const std::string_view taken = fitting.substr(0, fitting.find('\n'));
-    line += taken;
+    line_ += taken;
     unread_.remove_prefix(taken.size());
     if (unread_.starts_with('\n')) {
       unread_.remove_prefix(1);
-      if (line.ends_with('\r')) line.pop_back();
-      co_return line;
+      if (line_.ends_with('\r')) line_.pop_back();
+      break;
     }
-    if (!unread_.empty()) co_return line;
+    if (!unread_.empty()) break;
   }
+  co_return std::exchange(line_, {});
 }
 
 Task<PodLog> open_pod_log(const RestClient& client, const ObjectKey& pod,

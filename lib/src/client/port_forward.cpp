@@ -159,7 +159,7 @@ class PortForwarder::State {
 
 PortForwarder::PortForwarder(const RestClient& client, const ObjectKey& pod, std::uint16_t port,
                              const PortForwardOptions& options)
-    : state_(std::make_unique<State>(
+    : state_(std::make_shared<State>(
           client, port_forward_request(pod, port, options.call),
           detail::Endpoint{.host = options.local_address, .port = options.local_port})) {}
 
@@ -168,7 +168,7 @@ PortForwarder::~PortForwarder() = default;
 std::uint16_t PortForwarder::local_port() const { return state_->local_port(); }
 
 Task<> PortForwarder::run() {
-  return with_task_group([this](TaskGroup& group) { return state_->accept_all(group); });
+  return with_task_group([state = state_](TaskGroup& group) { return state->accept_all(group); });
 }
 
 }  // namespace kubeloop

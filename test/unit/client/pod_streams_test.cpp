@@ -7,6 +7,7 @@
 #include <kubeloop/client/port_forward.hpp>
 #include <kubeloop/http/server.hpp>
 #include <kubeloop/http/transport.hpp>
+#include <kubeloop/loop/timeout.hpp>
 
 #include "http/tcp.hpp"
 #include "support/catch.hpp"
@@ -66,6 +67,22 @@ TEST_CASE("log lines are the same however the bytes are cut", "[pod-streams]") {
   node.kubelet->later_log.close();
   CHECK(lines_of(node, node.run(open_pod_log(node.client, node.pod, {.follow = true}))) ==
         std::vector<std::string>{"one", "", "two", "three", "last"});
+}
+
+TEST_CASE("the start of a log line outlasts a cancelled read", "[pod-streams]") {
+  Node node;
+  node.kubelet->log = "whole\nbe";
+  PodLog log = node.run(open_pod_log(node.client, node.pod, {.follow = true}));
+  CHECK(node.run(log.read_line()) == "whole");
+  CHECK_THROWS_AS(node.run(with_timeout(1ms, log.read_line())), TimeoutError);
+  SECTION("and the line comes whole") {
+    node.run(node.kubelet->later_log.send("gun\n"));
+    CHECK(node.run(log.read_line()) == "begun");
+  }
+  SECTION("and comes first as bytes") {
+    node.kubelet->later_log.close();
+    CHECK(node.run(log.read()) == "be");
+  }
 }
 
 TEST_CASE("a log line over the limit comes in pieces, with nothing lost", "[pod-streams]") {
@@ -212,6 +229,17 @@ TEST_CASE("a local program that ends only its sending still gets its answer", "[
   node.sockets.run_until([&] { return ::recv(local, &answer, 1, MSG_DONTWAIT) >= 0; });
   ::close(local);
   CHECK(answer == '?');
+}
+
+TEST_CASE("a forwarder's task needs no forwarder", "[pod-streams]") {
+  Node node;
+  auto forwarder = std::make_unique<PortForwarder>(node.client, node.pod, 7);
+  const auto local = node.connect(*forwarder);
+  Task<> task = forwarder->run();
+  forwarder.reset();
+  const auto forwarding = node.sockets.spawn(std::move(task));
+  node.run(local->write("hello"));
+  CHECK(node.read(*local) == "hello");
 }
 
 TEST_CASE("a forwarder outlasts a failed connection, and ends when cancelled", "[pod-streams]") {

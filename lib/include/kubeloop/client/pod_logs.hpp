@@ -30,6 +30,7 @@ struct PodLogOptions {
 
 /// A log as it arrives. It must outlive its reads, which have no deadline and must not overlap.
 /// They throw TransportError if it is cut short. Destroying it abandons the rest.
+/// A read that is cancelled, as by `with_timeout`, loses nothing.
 class PodLog {
  public:
   /// `read_line` gives a longer line in pieces of this size.
@@ -46,6 +47,8 @@ class PodLog {
   std::unique_ptr<BodyReader> body_;
   /// What is left of the body's last piece.
   std::string_view unread_;
+  /// The start of a line whose end has not come yet.
+  std::string line_;
 };
 
 /// Throws ApiError if the Pod or the container is not there, or has not started.

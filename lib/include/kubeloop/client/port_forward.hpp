@@ -52,11 +52,12 @@ class PortForwarder {
   [[nodiscard]] std::uint16_t local_port() const;
 
   /// Forwards until it is cancelled, and then closes the port and every connection. Call it once.
+  /// The task keeps the port open, also if the forwarder is destroyed first.
   Task<> run();
 
  private:
   class State;
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace kubeloop
