@@ -11,14 +11,16 @@ namespace kubeloop::transport_test {
 namespace {
 
 using namespace std::chrono_literals;
+using Clock = test::SocketLoop::Clock;
 using ProxyKind = test::ProxyOptions::Kind;
 
 constexpr std::size_t reply_limit = std::size_t{64} << 20U;
 
 /// A transport to the real server, through a proxy that counts its connections.
 struct Way {
-  explicit Way(HttpVersion version, ProxyKind kind = ProxyKind::http)
-      : proxy(sockets.loop(), {.kind = kind, .user = "jane", .password = "s3cret"}) {
+  explicit Way(HttpVersion version, ProxyKind kind = ProxyKind::http, Clock clock = Clock::real)
+      : sockets(clock),
+        proxy(sockets.loop(), {.kind = kind, .user = "jane", .password = "s3cret"}) {
     const auto login = plane.sign_client("jane", {"system:masters"});
     options = {.server = plane.server(),
                .tls = {.ca_pem = test::read_file(plane.ca_file()),
@@ -124,15 +126,19 @@ TEST_CASE("a large list comes gzipped, and is inflated", "[transport]") {
 }
 
 TEST_CASE("the API server answers pings, and its silence is noticed", "[transport]") {
-  Way way(HttpVersion::automatic);
-  way.options.ping_interval = 50ms;
-  way.options.ping_timeout = 3s;
+  Way way(HttpVersion::automatic, ProxyKind::http, Clock::held);
   const HttpResponse watch = way.watch();
-  way.sockets.run(sleep_for(3500ms));
+  for (int pings = 0; pings < 3; ++pings) {
+    const std::size_t before = way.proxy.bytes_to_clients();
+    way.sockets.advance(way.options.ping_interval);
+    way.sockets.run_until([&] { return way.proxy.bytes_to_clients() > before; });
+    way.sockets.run_ready();
+  }
   REQUIRE(way.create("alive") == 201);
   way.read_until(watch, "alive");
 
   way.proxy.go_silent();
+  way.sockets.advance(1min);
   CHECK_THROWS_WITH(way.read_until(watch, "never"), mentions("stopped answering pings"));
   CHECK(way.create("again") == 201);
 }

@@ -63,6 +63,7 @@ class Proxy::State {
   detail::TcpListener listener;
   std::vector<std::string> requests;
   std::size_t open = 0;
+  std::size_t bytes_to_clients = 0;
   /// Connections are numbered from 1, in the order of `requests`.
   std::size_t silent_up_to = 0;
   std::size_t doomed_up_to = 0;
@@ -91,11 +92,13 @@ class Proxy::State {
   }
 
   Task<> relay(ByteStream& from, ByteStream& to, std::size_t number, bool from_client,
-               TaskGroup& group) const {
+               TaskGroup& group) {
     std::string space(std::size_t{16} << 10U, '\0');
     while (const std::size_t size = co_await from.read(space)) {
       if (from_client && number <= doomed_up_to) break;
-      if (number > silent_up_to) co_await to.write({space.data(), size});
+      if (number <= silent_up_to) continue;
+      co_await to.write({space.data(), size});
+      if (!from_client) bytes_to_clients += size;
     }
     group.cancel();
   }
@@ -182,6 +185,8 @@ Task<> Proxy::run() {
 const std::vector<std::string>& Proxy::requests() const { return state_->requests; }
 
 std::size_t Proxy::open_connections() const { return state_->open; }
+
+std::size_t Proxy::bytes_to_clients() const { return state_->bytes_to_clients; }
 
 void Proxy::go_silent() { state_->silent_up_to = state_->requests.size(); }
 

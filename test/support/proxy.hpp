@@ -38,6 +38,8 @@ class Proxy {
   /// "GET http://host:port/path".
   [[nodiscard]] const std::vector<std::string>& requests() const;
   [[nodiscard]] std::size_t open_connections() const;
+  /// All that it has passed on from servers.
+  [[nodiscard]] std::size_t bytes_to_clients() const;
 
   /// The connections of this moment stay open, and swallow all that is sent on them.
   void go_silent();

@@ -2,7 +2,9 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <kubeloop/loop/manual_loop.hpp>
 #include <stdexcept>
+#include <thread>
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -12,19 +14,33 @@
 namespace kubeloop::test {
 
 struct SocketLoop::State {
+  explicit State(Clock clock)
+      : manual(clock == Clock::held ? std::make_unique<ManualLoop>() : nullptr) {}
+
+  /// Runs in place of `context`, if there is one.
+  std::unique_ptr<ManualLoop> manual;
   boost::asio::io_context context{1};
   boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work{
       context.get_executor()};
-  Loop loop{context.get_executor()};
+  Loop loop = manual ? manual->loop() : Loop(context.get_executor());
   std::shared_ptr<detail::Children> background =
       std::make_shared<detail::Children>(loop.executor());
 
+  void step() {
+    if (!manual) {
+      context.run_one_for(std::chrono::milliseconds(20));
+    } else if (!manual->run_one() &&
+               !manual->fire_next_alarm(loop.after(std::chrono::seconds(2)))) {
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  }
+
   /// False if a minute was not enough.
   bool run_until(const std::function<bool()>& condition) {
-    const TimePoint deadline = loop.after(std::chrono::minutes(1));
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
     while (!condition()) {
-      if (loop.now() > deadline) return false;
-      context.run_one_for(std::chrono::milliseconds(20));
+      if (std::chrono::steady_clock::now() > deadline) return false;
+      step();
     }
     return true;
   }
@@ -51,7 +67,7 @@ void SocketLoop::Background::stop() {
   loop_.state_->await_cancelled([this] { return done(); });
 }
 
-SocketLoop::SocketLoop() : state_(std::make_unique<State>()) {}
+SocketLoop::SocketLoop(Clock clock) : state_(std::make_unique<State>(clock)) {}
 
 SocketLoop::~SocketLoop() = default;
 
@@ -66,7 +82,14 @@ void SocketLoop::run_until(const std::function<bool()>& condition) {
 }
 
 void SocketLoop::run_ready() {
+  if (state_->manual) state_->manual->run_until_idle();
   state_->context.poll();
+  state_->background->rethrow_failure();
+}
+
+void SocketLoop::advance(Duration duration) {
+  if (!state_->manual) throw std::logic_error("only a held clock can be advanced");
+  state_->manual->advance(duration);
   state_->background->rethrow_failure();
 }
 

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <kubeloop/loop/task_group.hpp>
 #include <memory>
 
 namespace kubeloop::test {
 
-/// A loop with real time and sockets that runs on the test's own thread, and only inside the calls
+/// A loop with real sockets that runs on the test's own thread, and only inside the calls
 /// below. So a test reads from top to bottom, and shares state with its servers without locks.
 /// Each call throws if it takes more than a minute, or if a background task has failed.
 class SocketLoop {
@@ -27,7 +28,14 @@ class SocketLoop {
     TaskHandle handle_;
   };
 
-  SocketLoop();
+  enum class Clock : std::uint8_t {
+    real,
+    /// Moves only by `advance`, and over a wait of up to two seconds when nothing else is ready. So
+    /// no longer limit runs out because the machine is slow.
+    held,
+  };
+
+  explicit SocketLoop(Clock clock = Clock::real);
   SocketLoop(const SocketLoop&) = delete;
   SocketLoop& operator=(const SocketLoop&) = delete;
   ~SocketLoop();
@@ -43,6 +51,8 @@ class SocketLoop {
   void run_until(const std::function<bool()>& condition);
   /// Runs what is ready, and what that makes ready, with no wait.
   void run_ready();
+  /// Lets time pass on a held clock, without waiting for sockets.
+  void advance(Duration duration);
 
  private:
   void finish(Task<> task);

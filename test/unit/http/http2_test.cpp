@@ -109,12 +109,11 @@ TEST_CASE("a quiet watch on a live connection is pinged and kept", "[http]") {
 }
 
 TEST_CASE("a connection that goes silent without closing is noticed and replaced", "[http]") {
-  Rig rig(Protocol::http2);
+  Rig rig(Protocol::http2, {}, Clock::held);
   rig.options.proxy_url = rig.proxy.url();
-  rig.options.ping_interval = 20ms;
-  rig.options.ping_timeout = 1s;
   const HttpResponse watch = rig.open("/watch");
   rig.proxy.go_silent();
+  rig.sockets.advance(1min);
 
   const TransportError error = failure_of([&] { rig.read(watch); });
   CHECK(error.cause() == Cause::interrupted);

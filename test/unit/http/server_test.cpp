@@ -88,18 +88,21 @@ TEST_CASE("a handler's exception is logged, and the client hears only 500", "[ht
 }
 
 TEST_CASE("a client that is idle or slow is cut off, and a quiet stream is not", "[http]") {
-  Rig rig(Protocol::plain);
-  rig.server_options.idle_timeout = 500ms;
-  rig.restart_server();
+  Rig rig(Protocol::plain, {}, Clock::held);
   const auto watch = connect_raw(rig, "GET /watch HTTP/1.1\r\n\r\n");
   const auto unread = connect_raw(rig, "GET /endless HTTP/1.1\r\n\r\n");
   rig.sockets.run_until([&] { return rig.site->requests.size() == 2; });
 
   const auto idle = connect_raw(rig, "");
   const auto slow = connect_raw(rig, "POST / HTTP/1.1\r\nContent-Length: 5\r\n\r\nab");
+  // Connections are accepted in order, so the time of those two now runs.
+  rig.get();
+  rig.sockets.run_until([&] {
+    rig.sockets.advance(rig.server_options.idle_timeout);
+    return rig.site->in_progress == 1;
+  });
   CHECK(read_raw(rig, *idle).empty());
   CHECK(read_raw(rig, *slow).empty());
-  rig.sockets.run_until([&] { return rig.site->in_progress == 1; });
   rig.site->feed("event");
   CHECK_THAT(read_raw(rig, *watch, "event\r\n"), mentions("5\r\nevent"));
 }

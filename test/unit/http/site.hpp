@@ -16,6 +16,7 @@
 namespace kubeloop::http_test {
 
 using namespace std::chrono_literals;
+using Clock = test::SocketLoop::Clock;
 using Cause = TransportError::Cause;
 
 inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
@@ -133,8 +134,8 @@ TransportError failure_of(const Action& action) {
 /// `options` when it is first needed.
 class Rig {
  public:
-  explicit Rig(Protocol protocol, test::ProxyOptions proxy_options = {})
-      : proxy(sockets.loop(), std::move(proxy_options)), protocol_(protocol) {
+  explicit Rig(Protocol protocol, test::ProxyOptions proxy_options = {}, Clock clock = Clock::real)
+      : sockets(clock), proxy(sockets.loop(), std::move(proxy_options)), protocol_(protocol) {
     if (protocol != Protocol::plain) server_options.identity = ca.server();
     server_options.logger = log.logger();
     restart_server();

@@ -203,11 +203,11 @@ TEST_CASE("when a reused connection dies under it, a GET is resent and a POST is
 }
 
 TEST_CASE("a connection that has been idle for too long is closed, not used", "[http]") {
-  Rig rig(GENERATE(secure_protocols()));
+  Rig rig(GENERATE(secure_protocols()), {}, Clock::held);
   rig.options.proxy_url = rig.proxy.url();
-  rig.options.idle_timeout = 1ms;
+  rig.options.idle_timeout = 10s;
   rig.get();
-  rig.sockets.run(sleep_for(5ms));
+  rig.sockets.advance(11s);
   rig.get();
   CHECK(rig.dials() == 2);
   rig.sockets.run_until([&] { return rig.proxy.open_connections() == 1; });

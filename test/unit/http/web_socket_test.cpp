@@ -128,20 +128,37 @@ TEST_CASE("closing ends a read that waits, and so does cancelling it", "[http]")
   rig.sockets.run_until([&] { return reading.done() && rig.proxy.open_connections() == 0; });
 }
 
+Task<> expect_loss(WebSocket& socket) {
+  try {
+    co_await socket.read();
+    FAIL_CHECK("the read did not fail");
+  } catch (const TransportError& error) {
+    CHECK_THAT(error.what(), mentions("stopped answering pings"));
+  }
+}
+
 TEST_CASE("pings keep a quiet WebSocket open, and find a dead one", "[http]") {
-  Rig rig(Protocol::http1);
+  Rig rig(Protocol::http1, {}, Clock::held);
   rig.options.proxy_url = rig.proxy.url();
-  rig.options.ping_interval = 5ms;
-  rig.options.ping_timeout = 1s;
+  // Sooner than the server's own pings, which would be signs of life too.
+  rig.options.ping_interval = 10s;
+  rig.options.ping_timeout = 5s;
   serve_socket(rig, echo_messages);
   const HttpResponse response = open_socket(rig);
   const auto reading = rig.sockets.spawn(expect_messages(*response.socket, {"late"}));
-  rig.sockets.run(sleep_for(1200ms));
+  for (int pings = 0; pings < 2; ++pings) {
+    const std::size_t before = rig.proxy.bytes_to_clients();
+    rig.sockets.advance(rig.options.ping_interval);
+    rig.sockets.run_until([&] { return rig.proxy.bytes_to_clients() > before; });
+    rig.sockets.run_ready();
+  }
   rig.sockets.run(response.socket->write("late"));
   rig.sockets.run_until([&] { return reading.done(); });
 
   rig.proxy.go_silent();
-  CHECK_THROWS_WITH(rig.sockets.run(response.socket->read()), mentions("stopped answering pings"));
+  const auto losing = rig.sockets.spawn(expect_loss(*response.socket));
+  rig.sockets.advance(20s);
+  rig.sockets.run_until([&] { return losing.done(); });
 }
 
 TEST_CASE("a WebSocket message over 16 MiB is refused", "[http]") {
