@@ -90,7 +90,14 @@ class ReflectorCore::State final : ListSink {
     if (std::exchange(started_, true)) {
       throw InvalidArgument("the reflector of " + name_ + " was already run");
     }
-    while (true) co_await pause(conclude(co_await attempt()));
+    try {
+      while (true) co_await pause(conclude(co_await attempt()));
+    } catch (...) {
+      const Error stopped("the cache of " + name_ + " was stopped, and follows no more changes");
+      const std::scoped_lock lock(failure_mutex_);
+      failure_ = {.message = stopped.what(), .error = std::make_exception_ptr(stopped)};
+      throw;
+    }
   }
 
   [[nodiscard]] bool is_watching() const { return watching_since_.has_value(); }

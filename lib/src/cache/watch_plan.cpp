@@ -59,9 +59,11 @@ WatchPlan::Verdict WatchPlan::after_listing(Ending ending) {
 }
 
 WatchPlan::Verdict WatchPlan::after_watching(Ending ending, Duration streamed) {
-  const bool worked =
-      ending == Ending::finished && (progressed_ || streamed >= shortest_useful_watch);
-  if (worked || streamed >= healthy_watch) backoff_ = {};
+  const bool useful = progressed_ || streamed >= shortest_useful_watch;
+  const bool worked = useful && ending == Ending::finished;
+  // Otherwise a network that cuts connections now and then would keep a cache a minute behind.
+  const bool was_cut = useful && ending == Ending::unavailable;
+  if (worked || was_cut || streamed >= healthy_watch) backoff_ = {};
   if (worked) return {.next = {.action = Action::watch, .resource_version = last_seen_}};
   if (ending == Ending::finished || ending == Ending::unavailable) {
     return {.next = {.action = Action::watch, .resource_version = last_seen_, .wait = back_off()},

@@ -204,6 +204,16 @@ TEST_CASE("an informer is current while it watches and has handled all", "[cache
   CHECK(core.has_synced());
 }
 
+TEST_CASE("an informer that was cancelled keeps its objects, and says that it stopped", "[cache]") {
+  Rig rig;
+  rig.sync_a_and_b();
+  CHECK_FALSE(rig.informer.last_error());
+  rig.manual.stop();
+  CHECK_FALSE(rig.informer.detail_core()->is_current());
+  CHECK_THAT(rig.informer.last_error().value().message, mentions("was stopped"));
+  CHECK(rig.informer.lister().size() == 2);
+}
+
 TEST_CASE("a bookmark is progress, though no handler hears of it", "[cache]") {
   Rig rig;
   rig.sync_a_and_b();

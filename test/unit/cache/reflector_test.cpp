@@ -157,6 +157,16 @@ TEST_CASE("backoff doubles to 30 s, and only a watch that works resets it", "[ca
   CHECK(plan.ended(expired, 1min).next.wait == 800ms);
 }
 
+TEST_CASE("watches that work until they are cut do not add up to a long backoff", "[cache]") {
+  WatchPlan plan({.watch_list = false});
+  plan.listed("5");
+  plan.ended(finished, 0s);
+  for (int cuts = 0; cuts < 3; ++cuts) CHECK(plan.ended(unavailable, 20s).next.wait == 800ms);
+  CHECK(plan.ended(unavailable, 0s).next.wait == 1600ms);
+  plan.saw("6");
+  CHECK(plan.ended(unavailable, 0s).next == WatchPlan::Step{watch, "6", 800ms});
+}
+
 TEST_CASE("only the first list may be stale, and only if that is allowed", "[cache]") {
   WatchPlan plan({.watch_list = false, .allow_stale_start = true});
   CHECK(plan.step().resource_version == "0");
