@@ -201,12 +201,16 @@ void Controller::reschedule(const ReconcileReport& report, std::vector<std::stri
 
   if (report.outcome == error || report.outcome == timeout) {
     state.scheduled = Trigger::Cause::retry;
+    // Were early runs counted, a busy object would reach the longest wait in a short outage.
+    if (queue_.retries(key) > 0 && loop_.now() >= state.retry_at) ++state.backoffs;
     const Duration delay =
-        report.delay ? *report.delay : declaration().backoff(queue_.retries(key), loop_.now());
+        report.delay ? *report.delay : declaration().backoff(state.backoffs, loop_.now());
+    state.retry_at = loop_.after(delay);
     queue_.retry_after(key, delay, priority);
     enqueue(entry, priority, delay);
   } else {
     queue_.forget(key);
+    state.backoffs = 0;
   }
   if (report.outcome == after) {
     state.scheduled = Trigger::Cause::timer;

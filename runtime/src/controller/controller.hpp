@@ -85,6 +85,9 @@ class Controller : public std::enable_shared_from_this<Controller> {
     /// See `Reconciliation::echoes`.
     std::vector<std::string> echoes;
     QueueMetrics::Record record;
+    /// How many backoffs it has waited out since its last success, and when the present one ends.
+    int backoffs = 0;
+    TimePoint retry_at;
   };
   using Keys = std::unordered_map<ObjectKey, KeyState>;
 

@@ -65,6 +65,26 @@ TEST_CASE("failures back off, and status writes of their own do not cut that sho
   CHECK(cluster.get<Widget>("a").status.note == "try 3");
 }
 
+TEST_CASE("changes during an outage do not lengthen the backoff", "[controller]") {
+  bool down = true;
+  fake::Cluster cluster(quiet());
+  add_script(cluster, {.setup = [](WidgetSetup& setup) { setup.backoff(exponential_limiter(2s)); },
+                       .reconcile = [&](const Widget&, WidgetContext&) -> Task<Result> {
+                         if (down) throw std::runtime_error("an outage");
+                         co_return Result::done();
+                       }});
+  cluster.create(widget("a"));
+  cluster.advance(1s);
+  for (int size = 2; size <= 10; ++size) {
+    cluster.edit<Widget>("a", [size](Widget& object) { object.spec.size = size; });
+    cluster.advance(1s);
+  }
+  CHECK(cluster.reconciles().size() == 10);
+  down = false;
+  cluster.advance(2s);
+  CHECK_FALSE(cluster.reconciles().back().error);
+}
+
 TEST_CASE("each way to end a reconcile decides when the next one is", "[controller]") {
   fake::Cluster cluster(quiet());
   std::string why;
