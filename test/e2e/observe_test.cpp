@@ -88,7 +88,8 @@ TEST_CASE("an operator shows what it did and why, and never a value", "[observe]
         "200\n[+]own ok\n[+]caches ok\nreadyz check passed\n");
   CHECK(test.logged(why, "controller") == "copier");
 
-  const std::string debug = test.page("/debug/controllers");
+  const std::string debug = test.page("/debug/controllers") + test.page("/debug/caches");
+  CHECK_THAT(debug, mentions('"' + test.space + "/broken\": {"));
   test.process.signal(SIGTERM);
   const test::ProcessResult end = test.process.wait();
   CHECK(end.exit_code == 0);

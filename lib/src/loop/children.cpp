@@ -1,17 +1,34 @@
 #include "loop/children.hpp"
 
+#include <atomic>
+
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/post.hpp>
 
+#include "loop/live_tasks.hpp"
+
 namespace kubeloop {
 namespace detail {
 
+namespace {
+
+std::atomic<std::size_t> live_task_count = 0;
+
+}  // namespace
+
+std::size_t live_tasks() { return live_task_count.load(std::memory_order_relaxed); }
+
 struct Child : std::enable_shared_from_this<Child> {
   Child(Executor its_executor, std::uint64_t its_number, Task<> its_task)
-      : executor(std::move(its_executor)), number(its_number), task(std::move(its_task)) {}
+      : executor(std::move(its_executor)), number(its_number), task(std::move(its_task)) {
+    live_task_count.fetch_add(1, std::memory_order_relaxed);
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() { live_task_count.fetch_sub(1, std::memory_order_relaxed); }
 
   Executor executor;
   std::uint64_t number;

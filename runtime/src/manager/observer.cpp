@@ -49,6 +49,21 @@ void refresh_cache_metrics(const Metrics& metrics, const std::vector<Caches::Cac
   }
 }
 
+JsonObject describe_cache(const Caches::Cache& cache) {
+  JsonObject objects;
+  for (const EntryRef& entry : cache.informer->store()->entries()) {
+    objects[entry->key().to_string()] =
+        JsonObject{{"uid", entry->uid()}, {"resourceVersion", entry->resource_version()}};
+  }
+  return {{"name", cache.name()},
+          {"apiVersion", cache.view.resource.api_version()},
+          {"resource", cache.view.resource.plural},
+          {"namespace", cache.namespace_},
+          {"synced", cache.informer->has_synced()},
+          {"failing", cache.informer->last_error().has_value()},
+          {"objects", std::move(objects)}};
+}
+
 }  // namespace
 
 Observer::Observer(const ManagerCore& core, Loop loop, const Caches& caches,
@@ -94,7 +109,8 @@ void Observer::start() {
   EndpointContent content{.metrics = core_.metrics,
                           .health = core_.health,
                           .readiness = core_.readiness,
-                          .debug = [this] { return debug_page(); },
+                          .debug = {{"/debug/controllers", [this] { return controllers_page(); }},
+                                    {"/debug/caches", [this] { return caches_page(); }}},
                           .client = make_client};
   content.readiness.add(caches_check, [this] { check_caches(); });
   endpoints_ =
@@ -133,6 +149,7 @@ void Observer::check_caches() const {
 
 void Observer::refresh_metrics() const {
   refresh_process_metrics(core_.metrics);
+  if (core_.options.observe.debug_endpoint) refresh_heap_metrics(core_.metrics);
   if (core_.options.leader_elect) {
     core_.metrics
         .gauge("leader_election_master_status", "1 for the leader, and 0 for a standby.",
@@ -146,12 +163,22 @@ void Observer::refresh_metrics() const {
   refresh_cache_metrics(core_.metrics, known_caches_);
 }
 
-std::string Observer::debug_page() const {
+std::string Observer::controllers_page() const {
   JsonArray controllers;
   for (const ControllerPlan& plan : core_.controllers) {
     controllers.push_back(plan.loops.front().probe->describe(loop_.now()));
   }
   return write_pretty_json(JsonObject{{"controllers", std::move(controllers)}}) + '\n';
+}
+
+std::string Observer::caches_page() const {
+  // The caches' loop must not wait for a long page.
+  std::unique_lock lock(mutex_);
+  const std::vector<Caches::Cache> known = known_caches_;
+  lock.unlock();
+  JsonArray caches;
+  for (const Caches::Cache& cache : known) caches.push_back(describe_cache(cache));
+  return write_pretty_json(JsonObject{{"caches", std::move(caches)}}) + '\n';
 }
 
 std::vector<Permission> permissions_for(const ObserveOptions& options) {

@@ -31,7 +31,8 @@ class Observer {
  private:
   void check_caches() const;
   void refresh_metrics() const;
-  [[nodiscard]] std::string debug_page() const;
+  [[nodiscard]] std::string controllers_page() const;
+  [[nodiscard]] std::string caches_page() const;
   Task<> serve();
   Task<> look_for_blocks();
 

@@ -71,8 +71,9 @@ HttpResponse Endpoints::metrics_page(std::string_view target, bool with_debug) c
     return text_response({200, content_.metrics.text()},
                          "text/plain; version=0.0.4; charset=utf-8");
   }
-  if (with_debug && path_in(target) == "/debug/controllers") {
-    return text_response({200, content_.debug()}, "application/json");
+  const auto page = content_.debug.find(path_in(target));
+  if (with_debug && page != content_.debug.end()) {
+    return text_response({200, page->second()}, "application/json");
   }
   return text_response({404, "not found\n"});
 }

@@ -4,6 +4,7 @@
 #include <kubeloop/http/server.hpp>
 #include <kubeloop/observe/metrics.hpp>
 #include <kubeloop/observe/observe_options.hpp>
+#include <map>
 
 #include "observe/health_checks.hpp"
 #include "observe/serving_certificate.hpp"
@@ -14,8 +15,8 @@ struct EndpointContent {
   Metrics metrics{};
   HealthChecks health{"healthz"};
   HealthChecks readiness{"readyz"};
-  /// Gives JSON.
-  std::function<std::string()> debug{};
+  /// By path. Each gives JSON.
+  std::map<std::string, std::function<std::string()>, std::less<>> debug{};
   /// Makes the client that reviews tokens.
   std::function<Client()> client{};
 };

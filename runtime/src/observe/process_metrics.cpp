@@ -1,5 +1,6 @@
 #include "observe/process_metrics.hpp"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -7,6 +8,8 @@
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+
+#include "loop/live_tasks.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -40,7 +43,21 @@ double seconds_in(const timeval& time) {
 
 }  // namespace
 
+void refresh_heap_metrics([[maybe_unused]] const Metrics& metrics) {
+#ifdef __GLIBC__
+#if __GLIBC_PREREQ(2, 33)
+  const auto heap = mallinfo2();
+#else
+  const auto heap = mallinfo();  // Right up to 2 GiB.
+#endif
+  metrics.gauge("kubeloop_heap_bytes", "Memory that is allocated and not yet freed.")
+      .set(static_cast<double>(heap.uordblks + heap.hblkhd));
+#endif
+}
+
 void refresh_process_metrics(const Metrics& metrics) {
+  metrics.gauge("kubeloop_tasks", "Spawned tasks that have not ended, on all loops.")
+      .set(static_cast<double>(live_tasks()));
   if (rusage usage{}; getrusage(RUSAGE_SELF, &usage) == 0) {
     const Counter cpu = metrics.counter("process_cpu_seconds_total", "User and system CPU time.");
     cpu.add(std::max(0.0, seconds_in(usage.ru_utime) + seconds_in(usage.ru_stime) - cpu.value()));

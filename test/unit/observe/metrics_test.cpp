@@ -101,6 +101,22 @@ TEST_CASE("threads that count and scrape at once lose nothing", "[observe]") {
   CHECK(metrics.counter("rounds_total", "Rounds.").value() == 1000);
 }
 
+TEST_CASE("the gauge of tasks counts each from its spawn to its end", "[observe]") {
+  const auto tasks = [metrics = Metrics()] {
+    detail::refresh_process_metrics(metrics);
+    return metrics.gauge("kubeloop_tasks", "Help.").value();
+  };
+  ManualLoop manual;
+  const double before = tasks();
+  manual.spawn(sleep_for(std::chrono::seconds(1)));
+  manual.spawn(sleep_for(forever));
+  CHECK(tasks() == before + 2);
+  manual.advance(std::chrono::seconds(1));
+  CHECK(tasks() == before + 1);
+  manual.stop();
+  CHECK(tasks() == before);
+}
+
 TEST_CASE("process figures describe this process", "[observe]") {
   const Metrics metrics;
   detail::refresh_process_metrics(metrics);
