@@ -12,6 +12,7 @@ subdir('api_fixtures')
 subdir('conformance')
 subdir('threads')
 subdir('e2e')
+subdir('soak')
 
 sample_test_program = executable('sample-tests', sample_tests,
   dependencies: [test_support_dep, kubeloop_harness_dep],
