@@ -105,7 +105,8 @@ class PackagePlanner {
       }
     }
     for (const KindSource& kind : kinds_) {
-      if (kind.schema.text("type") != "object" && !kind.schema.is_open()) {
+      const auto type = kind.schema.text("type");
+      if (type.empty() ? !kind.schema.is_open() : type != "object") {
         throw InputFault(kind.schema.node(), "the schema of a kind needs type: object");
       }
       in_crd_ = !kind.crd.empty();

@@ -67,6 +67,8 @@ TEST_CASE("the output does not depend on how the input was saved", "[generation]
 TEST_CASE("bad input gets its file, line and cause, and no output", "[generation]") {
   const std::vector<std::array<std::string, 3>> cases{
       {changed("integer", "int"), "in.yaml:15: ", R"(properties.size.type: "int" is none of)"},
+      {changed("type: object", "type: Object\n        x-kubernetes-preserve-unknown-fields: true"),
+       "in.yaml:10: ", "needs type: object"},
       {changed("integer", "array"), "in.yaml:13: ", "an array needs items"},
       {changed("type: integer", "$ref: '#/a'"), "in.yaml:15: ", "cannot have references"},
       {changed("description: How much fits.", "default: '3'"), "in.yaml:14: ", "is no integer"},

@@ -2,21 +2,26 @@
 
 #include <fmt/core.h>
 
+#include "base/utf8.hpp"
+
 namespace kubeloop::detail {
 namespace {
 
-void append_printable(std::string& out, char letter) {
-  const auto byte = static_cast<unsigned char>(letter);
-  if (letter == '\n') {
+/// Moves the first character of `text` to `out`.
+void take_printable(std::string& out, std::string_view& text) {
+  const auto [code, size, valid] = first_character(text);
+  const std::string_view bytes = text.substr(0, size);
+  text.remove_prefix(size);
+  if (code == '\n') {
     out += "\\n";
-  } else if (letter == '\r') {
+  } else if (code == '\r') {
     out += "\\r";
-  } else if (letter == '\t') {
+  } else if (code == '\t') {
     out += "\\t";
-  } else if (byte < 0x20 || byte == 0x7f) {
-    out += fmt::format("\\x{:02x}", byte);
+  } else if (!valid || code < 0x20 || (code >= 0x7f && code < 0xa0)) {
+    for (const char byte : bytes) out += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
   } else {
-    out += letter;
+    out += bytes;
   }
 }
 
@@ -24,18 +29,19 @@ void append_printable(std::string& out, char letter) {
 
 std::string printable(std::string_view text) {
   std::string out;
-  for (const char letter : text) append_printable(out, letter);
+  while (!text.empty()) take_printable(out, text);
   return out;
 }
 
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 512;
+  const std::size_t left_out = text.size() > longest ? text.size() - longest : 0;
   std::string out = "\"";
-  for (const char letter : text.substr(0, longest)) {
-    if (letter == '"' || letter == '\\') out += '\\';
-    append_printable(out, letter);
+  while (text.size() > left_out) {
+    if (text.front() == '"' || text.front() == '\\') out += '\\';
+    take_printable(out, text);
   }
-  out += text.size() > longest ? "\"..." : "\"";
+  out += text.empty() ? "\"" : "\"...";
   return out;
 }
 

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "base/quote.hpp"
+#include "base/size_text.hpp"
 #include "base/utf8.hpp"
 
 namespace kubeloop::detail {
@@ -21,10 +22,8 @@ struct CloseInputFile {
   throw Error(fmt::format("cannot read {}: {}", name, std::generic_category().message(code)));
 }
 
-std::string describe_file_limit(std::size_t limit) {
-  constexpr std::size_t mebibyte = std::size_t{1} << 20U;
-  if (limit != 0 && limit % mebibyte == 0) return fmt::format("{} MiB", limit / mebibyte);
-  return fmt::format("{} bytes", limit);
+[[noreturn]] void refuse_large_file(std::string_view name, std::size_t limit) {
+  throw Error(fmt::format("cannot read {}: it is larger than {}", name, describe_size(limit)));
 }
 
 std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
@@ -58,6 +57,9 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit) {
   // "e" keeps the descriptor from a program that another thread starts meanwhile.
   const std::unique_ptr<std::FILE, CloseInputFile> file{std::fopen(path.c_str(), "rbe")};
   if (!file) fail_to_read_file(name, errno);
+  std::error_code has_no_size;
+  const auto size = std::filesystem::file_size(path, has_no_size);
+  if (!has_no_size && size > limit) refuse_large_file(name, limit);
   return read_stream(file.get(), name, limit);
 }
 
@@ -73,10 +75,7 @@ std::string read_stream(std::FILE* stream, std::string_view name, std::size_t li
       std::clearerr(stream);
     }
     bytes.resize(used + count);
-    if (bytes.size() > limit) {
-      throw Error(
-          fmt::format("cannot read {}: it is larger than {}", name, describe_file_limit(limit)));
-    }
+    if (bytes.size() > limit) refuse_large_file(name, limit);
   }
   return bytes;
 }

@@ -67,6 +67,9 @@ void MergedKubeconfig::add_text(std::string_view bytes, const std::filesystem::p
     merge_kubeconfig_entries(users, document, "user", file);
     merge_kubeconfig_entries(contexts, document, "context", file);
     if (current_context.empty()) current_context = document.text("current-context");
+    if (!file.empty()) {
+      description += (description.ends_with("kubeconfig") ? " " : " with ") + quote(file.string());
+    }
   } catch (const Error& error) {
     throw ConfigError(fmt::format("cannot load the kubeconfig{}: {}",
                                   file.empty() ? "" : ' ' + quote(file.string()), error.what()));

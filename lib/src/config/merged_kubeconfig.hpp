@@ -33,6 +33,8 @@ struct MergedKubeconfig {
   KubeconfigEntries users{};
   KubeconfigEntries contexts{};
   std::string current_context{};
+  /// For messages: `the kubeconfig`, and then its files.
+  std::string description = "the kubeconfig";
 };
 
 }  // namespace kubeloop::detail

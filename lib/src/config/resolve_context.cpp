@@ -170,13 +170,13 @@ KubeconfigContext selected_context(const MergedKubeconfig& merged, const std::st
   if (merged.contexts.contains(name)) return describe_context(merged, name);
   const std::string known = kubeconfig_names(merged.contexts);
   if (name.empty()) {
-    throw ConfigError(
-        "the kubeconfig has no current-context. Name one of its contexts, or run "
-        "`kubectl config use-context`. It has: " +
-        known);
+    throw ConfigError(merged.description +
+                      " has no current-context. Name one of its contexts, or run "
+                      "`kubectl config use-context`. It has: " +
+                      known);
   }
   throw ConfigError(
-      fmt::format("the kubeconfig has no context {}. It has: {}", quote(name), known));
+      fmt::format("{} has no context {}. It has: {}", merged.description, quote(name), known));
 }
 
 bool is_https_server(const std::string& server) { return to_lower(server).starts_with("https:"); }

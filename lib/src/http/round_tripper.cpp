@@ -1,6 +1,7 @@
 #include <array>
 #include <kubeloop/http/round_tripper.hpp>
 
+#include "base/size_text.hpp"
 #include "http/whole_body.hpp"
 
 namespace kubeloop {
@@ -21,7 +22,7 @@ Task<std::string> read_all(BodyReader& body, std::size_t limit) {
     const std::string_view piece = co_await body.read();
     if (piece.empty()) co_return bytes;
     if (piece.size() > limit - bytes.size()) {
-      throw DecodeError("the body is longer than the limit of " + std::to_string(limit) + " bytes");
+      throw DecodeError("the body is longer than the limit of " + detail::describe_size(limit));
     }
     bytes += piece;
   }

@@ -72,6 +72,9 @@ class ManifestSplitter {
       fail_in_manifest(entry.place, "its kind is not a single word such as ConfigMap");
     }
     if (entry.api_version.empty()) fail_in_manifest(entry.place, "the object has no apiVersion");
+    if (entry.api_version == "v1" && entry.kind != "List" && to_lower(entry.kind) == "list") {
+      fail_in_manifest(entry.place, "write the kind as List");
+    }
     if (is_manifest_list(entry)) return add_list(std::move(entry));
     entries_.objects.push_back(std::move(entry));
     return std::nullopt;

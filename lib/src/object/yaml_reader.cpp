@@ -45,6 +45,23 @@ void check_yaml_characters(std::string_view text) {
   }
 }
 
+/// yaml-cpp reads on to the closing bracket before it reports an opening one, and keeps hundreds of
+/// bytes for each on the way. This count also takes in those in strings, hence its wide margin.
+void check_open_brackets(std::string_view text) {
+  constexpr std::size_t most = 100'000;
+  std::size_t open = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if ((c == ']' || c == '}') && open > 0) --open;
+    if (c == '\n' && text.substr(at).starts_with("\n---\n")) open = 0;
+    if ((c == '[' || c == '{') && ++open > most) {
+      detail::fail_yaml_at(text, at,
+                           fmt::format("{} brackets are open, so it nests deeper than {} levels",
+                                       most, max_nesting));
+    }
+  }
+}
+
 /// yaml-cpp's reason, without the content that it appends to some after a colon.
 std::string yaml_failure_cause(const YAML::Exception& failure) {
   if (failure.msg == YAML::ErrorMsg::DOC_IN_SCALAR ||
@@ -73,6 +90,7 @@ std::string_view invisible_yaml_hint(std::string_view text, std::size_t offset) 
 
 std::vector<YamlDocument> read_yaml_stream(const std::string& text) {
   check_yaml_characters(text);
+  check_open_brackets(text);
   // Without the end marker, yaml-cpp accepts a quoted string that is never closed.
   std::istringstream stream{text + "...\n"};
   detail::YamlBuilder builder{text};
@@ -134,8 +152,10 @@ std::vector<YamlDocument> read_json_or_yaml(const std::string& text, std::size_t
       return read_yaml_stream(text);
     } catch (const DecodeError&) {
       const auto next = text.find_first_not_of(" \t\n[{", start);
-      const bool meant_as_json =
-          next != std::string::npos && text[next] == '"' && text.find("\n---") == std::string::npos;
+      // A slash begins a comment, which some editors allow in JSON.
+      const bool meant_as_json = next != std::string::npos &&
+                                 (text[next] == '"' || text[next] == '/') &&
+                                 text.find("\n---") == std::string::npos;
       if (meant_as_json) throw DecodeError(not_json.what());
       throw;
     }

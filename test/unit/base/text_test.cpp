@@ -4,6 +4,7 @@
 #include <kubeloop/base/error.hpp>
 
 #include "base/base64.hpp"
+#include "base/quote.hpp"
 #include "base/text_file.hpp"
 #include "support/catch.hpp"
 #include "support/temporary_directory.hpp"
@@ -34,6 +35,12 @@ TEST_CASE("URL-safe base64 needs no padding", "[base][text]") {
   CHECK(detail::decode_base64_url("-_8") == "\xFB\xFF");
   CHECK_FALSE(detail::decode_base64_url("+/8").has_value());
   CHECK_FALSE(detail::decode_base64_url("a3ViZ").has_value());
+}
+
+TEST_CASE("quoted text is printable UTF-8, also where it is cut", "[base][text]") {
+  CHECK(detail::quote("\"\u00e9\n\x1b\xff\u009b") == "\"\\\"\u00e9\\n\\x1b\\xff\\xc2\\x9b\"");
+  const std::string start(511, 'a');
+  CHECK(detail::quote(start + "\u00e9z") == '"' + start + "\u00e9\"...");
 }
 
 TEST_CASE("a file is read whole, or the error says why not", "[base][text]") {

@@ -205,7 +205,7 @@ contexts:
   CHECK_THROWS_WITH(load({.kubeconfig = file, .context = "lost"}),
                     mentions("no cluster \"nowhere\""));
   CHECK_THROWS_WITH(load({.kubeconfig = file, .context = "opne"}),
-                    mentions("no context \"opne\"") && mentions("\"open\""));
+                    mentions("\" has no context \"opne\"") && mentions("\"open\""));
 
   const auto contexts = list_contexts(options({.kubeconfig = file}));
   REQUIRE(contexts.size() == 3);

@@ -49,6 +49,7 @@ TEST_CASE("a manifest's errors say where and why", "[object][manifest]") {
        "line 4, items[0]: the object has no apiVersion"},
       {"---\n{apiVersion: v1, kind: List, items: {}}", "items is not a list"},
       {"---\n{apiVersion: v1, kind: List, itmes: []}", R"(no field "itmes")"},
+      {"---\n{apiVersion: v1, kind: list, items: []}", "write the kind as List"},
       {"metadata: {labels: {version: 1.10}}", "metadata.labels.version: expected a string"},
       {"apiVersion: v1\nkind: Pod\n", "line 4 is repeated"},
   };
