@@ -5,10 +5,12 @@
 #include <kubeloop/object/codec.hpp>
 
 #include "api/built_in_kinds.hpp"
+#include "object/json_diff.hpp"
 #include "object/json_encoder.hpp"
 #include "object/kept_fields.hpp"
 #include "object/protobuf.hpp"
 #include "support/catch.hpp"
+#include "support/random_object.hpp"
 
 namespace kubeloop::codec_test {
 namespace {
@@ -41,6 +43,19 @@ TEST_CASE("an apply holds only what was set, and the zeros that it names", "[api
   const FieldPath node_port(&core::Service::spec, &core::ServiceSpec::ports,
                             &core::ServicePort::node_port);
   CHECK(applied(service, {node_port.chain()}).at_pointer("/spec/ports/0/nodePort") == 0);
+}
+
+TEST_CASE("an apply leaves out empty lists and maps, which old servers count as changes", "[api]") {
+  const auto deployment = from_yaml<Deployment>(
+      "{metadata: {labels: {}}, spec: {template: {spec: {containers: [{name: a, env: []}]}}}}");
+  CHECK(applied(deployment) == parse_json(R"({"apiVersion":"apps/v1","kind":"Deployment",
+      "spec":{"template":{"spec":{"containers":[{"name":"a"}]}}}})"));
+}
+
+TEST_CASE("a quantity may be a JSON number", "[api]") {
+  const auto resources =
+      from_json<core::ResourceRequirements>(parse_json(R"({"limits":{"a":2,"b":0.1,"c":129e6}})"));
+  CHECK(resources.limits == decltype(resources.limits){{"a", "2"}, {"b", "100m"}, {"c", "129M"}});
 }
 
 TEST_CASE("null reads as empty, even where the schema requires a list", "[api]") {
@@ -141,6 +156,25 @@ TEST_CASE("the empty object of every built-in kind survives both encodings", "[a
     CHECK(detail::encode_json(*table, again.get()) == json);
     CHECK(detail::find_built_in_kind(json.at("apiVersion").as_string(), table->kind->kind) ==
           table);
+  }
+}
+
+TEST_CASE("random objects of every built-in kind survive JSON, YAML and protobuf", "[api]") {
+  test::RandomObjects random(5);
+  for (const detail::TypeTable* table : detail::built_in_kinds()) {
+    for (const std::size_t percent : {40U, 70U, 90U}) {
+      const auto object = random.make(*table, percent);
+      const Json json = detail::encode_json(*table, object.get());
+      const std::string protobuf = detail::encode_protobuf(*table, object.get());
+      INFO(write_json(json));
+      const auto from_text = table->make();
+      detail::decode_json(*table, parse_json(write_json(json)), from_text.get());
+      REQUIRE(detail::encode_protobuf(*table, from_text.get()) == protobuf);
+      const auto from_bytes = table->make();
+      detail::decode_protobuf(*table, protobuf, from_bytes.get());
+      REQUIRE(detail::encode_json(*table, from_bytes.get()) == json);
+      REQUIRE(detail::same_json(parse_yaml(write_yaml(json)), json));
+    }
   }
 }
 

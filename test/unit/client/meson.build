@@ -1,6 +1,8 @@
 unit_sources += files(
   'conveniences_test.cpp',
   'discovery_test.cpp',
+  'leak_test.cpp',
+  'limits_test.cpp',
   'token_bucket_test.cpp',
 )
 unit_sources += files('rest_client_test.cpp', 'resource_client_test.cpp')

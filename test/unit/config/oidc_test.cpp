@@ -41,6 +41,12 @@ struct Provider final : RoundTripper {
     if (request.target == "/moved") {
       co_return reply(200, fmt::format(R"({{"token_endpoint":"{}/token?tenant=a"}})", url));
     }
+    if (request.target == "/elsewhere") ++followed;
+    if (moves_token_endpoint) {
+      HttpResponse moved = reply(307, "");
+      moved.headers.set("Location", url + "/elsewhere");
+      co_return moved;
+    }
     const std::string grant =
         fmt::format("grant_type=refresh_token&refresh_token=s3cret%2B{}", refreshes.load());
     const bool known =
@@ -62,7 +68,9 @@ struct Provider final : RoundTripper {
   std::string url;
   std::string issued = id_token(1h);
   bool wants_form = false;
+  bool moves_token_endpoint = false;
   std::atomic<int> refreshes = 0;
+  std::atomic<int> followed = 0;
 };
 
 struct Login {
@@ -139,6 +147,13 @@ TEST_CASE_METHOD(Login, "an ID token near its end is renewed, and only the token
   CHECK(fs::is_symlink(files / "config"));
   CHECK(fs::status(real).permissions() == mode);
   CHECK(std::distance(fs::recursive_directory_iterator(files.path()), {}) == 3);
+}
+
+TEST_CASE_METHOD(Login, "a refresh token follows no redirect", "[config]") {
+  provider->moves_token_endpoint = true;
+  files.write("config", kubeconfig(id_token(-1h)));
+  CHECK_THROWS_WITH(send(open()), mentions("HTTP status 307") && !mentions("s3cret"));
+  CHECK(provider->followed == 0);
 }
 
 TEST_CASE_METHOD(Login, "clients that share a kubeconfig spend its refresh token once",

@@ -1,6 +1,5 @@
 // The client against replies that no sound server would write, and against gzip.
-#include <zlib.h>
-
+#include "gzipped.hpp"
 #include "http/gzip_body.hpp"
 #include "http/http1_wire.hpp"
 #include "http/tcp.hpp"
@@ -31,20 +30,6 @@ Reply fetch_verbatim(const std::string& reply, std::size_t step = mebibyte, std:
       make_transport(sockets.loop(), {.server = "http://" + listener.endpoint().text()});
   return sockets.run(
       fetch_from(*transport, {.method = HttpMethod::post, .target = "/", .body = std::move(body)}));
-}
-
-std::string gzipped(std::string text) {
-  z_stream zlib{};
-  deflateInit2(&zlib, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY);
-  std::string packed(deflateBound(&zlib, text.size()), '\0');
-  zlib.next_in = reinterpret_cast<Bytef*>(text.data());
-  zlib.avail_in = static_cast<uInt>(text.size());
-  zlib.next_out = reinterpret_cast<Bytef*>(packed.data());
-  zlib.avail_out = static_cast<uInt>(packed.size());
-  deflate(&zlib, Z_FINISH);
-  packed.resize(zlib.total_out);
-  deflateEnd(&zlib);
-  return packed;
 }
 
 std::string gzip_reply(const std::string& packed) {
