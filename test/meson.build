@@ -11,6 +11,7 @@ subdir('generation')
 subdir('api_fixtures')
 subdir('conformance')
 subdir('threads')
+subdir('fuzz')
 subdir('e2e')
 subdir('soak')
 
