@@ -14,6 +14,7 @@ schema_generator_sources = files(
 schema_generator_lib = static_library('schema-generator', schema_generator_sources,
   include_directories: lib_private_includes,
   dependencies: [kubeloop_client_dep, fmt_dep, yaml_dep],
+  build_by_default: false,
 )
 
 kubeloop_command = executable('kubeloop',

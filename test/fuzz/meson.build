@@ -7,11 +7,17 @@ fuzz_targets_lib = static_library('fuzz-targets',
   'file_targets.cpp',
   'object_targets.cpp',
   'reply_targets.cpp',
+  'review_targets.cpp',
   'target.cpp',
   'value_targets.cpp',
   include_directories: fuzz_includes,
   link_with: schema_generator_lib,
   dependencies: fuzz_dependencies,
+)
+
+fuzz_main_lib = static_library('fuzz-main', 'main.cpp',
+  include_directories: test_includes,
+  dependencies: [kubeloop_client_dep, fmt_dep],
 )
 
 fuzz_replay = executable('fuzz-replay', 'replay_test.cpp',
@@ -32,11 +38,16 @@ fuzzed = {
     'lib/src/fake/schema': ['strategic_merge'],
   },
   'codecs': {
-    'lib/src/object': ['json_decoder', 'json_encoder', 'json_reader', 'json_writer', 'kept_fields',
+    'lib/src/object': ['default_value', 'json_cursor', 'json_decoder', 'json_encoder',
+      'json_reader', 'json_text_decoder', 'json_writer', 'kept_fields',
       'protobuf_decoder', 'protobuf_encoder', 'type_table'],
   },
   'replies': {
     'lib/src/client': ['discovery_wire', 'framing', 'reply_status', 'rest_request', 'wire'],
+  },
+  'reviews': {
+    'runtime/src/webhook': ['admission_review', 'conversion_review', 'list_pairing',
+      'mutation_patch', 'review', 'webhook_service'],
   },
   'config': {
     'lib/src/http': ['endpoint'],
@@ -71,9 +82,9 @@ foreach part, sources : fuzzed_parts
     build_by_default: false,
   )
 endforeach
-executable('fuzz', 'main.cpp',
-  include_directories: test_includes,
-  link_whole: fuzzed_libraries,
+executable('fuzz',
+  link_whole: [fuzzed_libraries, fuzz_main_lib],
+  link_language: 'cpp',
   link_with: fuzz_targets_lib,
   link_args: '-fsanitize=fuzzer,address,undefined',
   dependencies: fuzz_dependencies,

@@ -8,6 +8,7 @@
 #include "object/kept_fields.hpp"
 #include "object/protobuf.hpp"
 #include "support/random_object.hpp"
+#include "support/widget.hpp"
 
 namespace kubeloop::fuzz {
 namespace {
@@ -18,6 +19,7 @@ using Decoded = std::shared_ptr<void>;
 
 const TypeTable* table_named(std::string_view name) {
   if (name == "dynamic") return detail::table_of<DynamicObject>();
+  if (name == "Widget") return detail::table_of<test::Widget>();
   for (const TypeTable* table : detail::built_in_kinds()) {
     if (table->name == name) return table;
   }
@@ -53,12 +55,14 @@ void fuzz_json_object(std::string_view input) {
     return detail::decode_wire_metadata({.encoding = Encoding::json, .bytes = parts.second});
   });
   const auto object = attempt([&] { return from_wire(table, Encoding::json, parts.second); });
+  if (&table == &PartialObjectMetadata::kubeloop_table) return;
+  const auto by_tree = attempt([&] { return from_tree(table, parse_json(parts.second)); });
+  require(object.has_value() == by_tree.has_value(), "text and its tree are refused alike");
   if (!object) return;
   const Json json = json_of(table, *object);
+  require(detail::same_json(json_of(table, *by_tree), json), "text and its tree decode alike");
   const std::string text = write_json(json);
   const Json again = json_of(table, from_wire(table, Encoding::json, text));
-  require(detail::same_json(json_of(table, from_tree(table, parse_json(text))), again),
-          "text and its tree decode alike");
   require(detail::same_json(json_of(table, from_tree(table, again)), again),
           "an object that was written reads back");
   if (!table.built_in) return;
@@ -97,6 +101,7 @@ Texts object_seeds() {
                                                 : message_of(*table, object)));
   }
   if (encoding == Encoding::json) {
+    seeds.push_back("Widget\n" + write_json(to_json(test::Widget{.status = {.conditions = {{}}}})));
     seeds.emplace_back(
         "dynamic\n"
         R"({"kind":"A","metadata":{"name":"a","x":1},"spec":[{}]})");

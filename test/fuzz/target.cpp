@@ -9,8 +9,8 @@ namespace kubeloop::fuzz {
 
 std::vector<Target> all_targets() {
   std::vector<Target> all;
-  for (const auto list :
-       {value_targets, document_targets, object_targets, reply_targets, file_targets}) {
+  for (const auto list : {value_targets, document_targets, object_targets, reply_targets,
+                          review_targets, file_targets}) {
     const std::vector<Target> some = list();
     all.insert(all.end(), some.begin(), some.end());
   }

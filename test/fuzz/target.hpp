@@ -26,6 +26,7 @@ std::vector<Target> value_targets();
 std::vector<Target> document_targets();
 std::vector<Target> object_targets();
 std::vector<Target> reply_targets();
+std::vector<Target> review_targets();
 std::vector<Target> file_targets();
 std::vector<Target> all_targets();
 
