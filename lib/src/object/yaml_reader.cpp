@@ -143,6 +143,11 @@ std::vector<YamlDocument> read_json_stream(std::string_view text) {
   return documents;
 }
 
+/// Some editors allow comments in JSON. Kubernetes does not.
+bool starts_json_comment(std::string_view text, std::size_t at) {
+  return text.substr(at, 2) == "//" || text.substr(at, 2) == "/*";
+}
+
 /// Text that starts with a bracket is JSON, or else YAML in flow style.
 std::vector<YamlDocument> read_json_or_yaml(const std::string& text, std::size_t start) {
   try {
@@ -152,10 +157,13 @@ std::vector<YamlDocument> read_json_or_yaml(const std::string& text, std::size_t
       return read_yaml_stream(text);
     } catch (const DecodeError&) {
       const auto next = text.find_first_not_of(" \t\n[{", start);
-      // A slash begins a comment, which some editors allow in JSON.
       const bool meant_as_json = next != std::string::npos &&
-                                 (text[next] == '"' || text[next] == '/') &&
+                                 (text[next] == '"' || starts_json_comment(text, next)) &&
                                  text.find("\n---") == std::string::npos;
+      if (meant_as_json && starts_json_comment(text, next)) {
+        throw DecodeError(fmt::format("invalid JSON at {}: it cannot have comments",
+                                      detail::describe_position(text, next)));
+      }
       if (meant_as_json) throw DecodeError(not_json.what());
       throw;
     }
@@ -168,7 +176,9 @@ std::vector<YamlDocument> parse_yaml_documents(std::string_view text) {
   const std::string lines = normalize_yaml_lines(detail::decode_text(std::string{text}));
   const auto start = lines.find_first_not_of(yaml_white_space);
   if (start == std::string::npos) return {};
-  if (lines[start] == '{' || lines[start] == '[') return read_json_or_yaml(lines, start);
+  if (lines[start] == '{' || lines[start] == '[' || starts_json_comment(lines, start)) {
+    return read_json_or_yaml(lines, start);
+  }
   return read_yaml_stream(lines);
 }
 

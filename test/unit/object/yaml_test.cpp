@@ -134,6 +134,7 @@ TEST_CASE("a YAML error gives the place and never the content", "[object][yaml]"
       {"a:\u00a0hunter2\nb: 1", "no-break space"},
       {"a: 1\ntoken:hunter2", "line 2, column 1: a key needs a colon and a space"},
       {"{\n  // hunter2\n  \"a\": 1,\n  \"b\": 2\n}", "invalid JSON at line 2, column 3"},
+      {"// hunter2\n{\n  \"a\": 1\n}", "line 1, column 1: it cannot have comments"},
       {"a: [hunter2,,1]", "a comma too many"},
       {"{\"a\": \"hunter2\"\n\"b\": 1}", "invalid JSON at line 2"},
   };
