@@ -1,6 +1,7 @@
 #include <atomic>
 #include <kubeloop/cache/reflector.hpp>
 #include <kubeloop/loop/task_group.hpp>
+#include <kubeloop/loop/timeout.hpp>
 #include <map>
 #include <mutex>
 
@@ -11,6 +12,7 @@
 #include "cache/view_name.hpp"
 #include "cache/watch_plan.hpp"
 #include "cache/whole_entries.hpp"
+#include "client/wire_watch.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -24,6 +26,11 @@ constexpr Duration longest_watch_retry_after = std::chrono::minutes(5);
 class WatchListStalled : public Error {
  public:
   WatchListStalled() : Error("the server did not end the initial events of a watch-list") {}
+};
+
+class WatchListCutShort : public Error {
+ public:
+  WatchListCutShort() : Error("a watch-list ended before its initial events did") {}
 };
 
 struct ReflectorOutcome {
@@ -133,15 +140,27 @@ class ReflectorCore::State final : ListSink {
       co_return;
     }
     const bool with_objects = step.action == WatchPlan::Action::watch_list;
+    const Duration duration = loop().jitter(shortest_watch_request, 1);
+    RestRequest request =
+        access_.watch_request({.labels = options_.labels,
+                               .fields = options_.fields,
+                               .resource_version = std::move(step.resource_version),
+                               .bookmarks = true,
+                               .send_initial_events = with_objects,
+                               .duration = duration});
+    // One timer for the whole watch costs less than one for each read.
     const std::unique_ptr<WireWatch> watch =
-        co_await access_.watch({.labels = options_.labels,
-                                .fields = options_.fields,
-                                .resource_version = std::move(step.resource_version),
-                                .bookmarks = true,
-                                .send_initial_events = with_objects,
-                                .duration = loop().jitter(shortest_watch_request, 1)});
-    if (with_objects) co_await read_initial_events_patiently(*watch);
-    co_await follow(*watch);
+        co_await open_watch(access_.client(), std::move(request), forever);
+    try {
+      co_await with_timeout(watch_limit(duration), read(*watch, with_objects));
+    } catch (const TimeoutError&) {
+      if (!is_watching()) throw WatchListCutShort();
+    }
+  }
+
+  Task<> read(WireWatch& watch, bool with_objects) {
+    if (with_objects) co_await read_initial_events_patiently(watch);
+    co_await follow(watch);
   }
 
   Task<> list(std::string version) {
@@ -195,7 +214,7 @@ class ReflectorCore::State final : ListSink {
         patience_ends_ = loop().after(options_.listing.watch_list_patience);
       }
     }
-    throw Error("a watch-list ended before its initial events did");
+    throw WatchListCutShort();
   }
 
   Task<> follow(WireWatch& watch) {

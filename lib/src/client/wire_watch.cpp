@@ -20,7 +20,7 @@ class ResponseWatch final : public WireWatch {
         splitter_(encoding_),
         body_(std::move(response.body)),
         attempt_(std::move(attempt)),
-        deadline_(loop_.after(std::min(duration, forever - watch_end_grace) + watch_end_grace)) {}
+        deadline_(loop_.after(watch_limit(duration))) {}
 
   Task<std::optional<WireEvent>> next() override {
     try {
@@ -71,6 +71,10 @@ class ResponseWatch final : public WireWatch {
 };
 
 }  // namespace
+
+Duration watch_limit(Duration duration) {
+  return std::min(duration, forever - watch_end_grace) + watch_end_grace;
+}
 
 Task<std::unique_ptr<WireWatch>> open_watch(RestClient client, RestRequest request,
                                             Duration duration) {
