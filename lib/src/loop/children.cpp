@@ -62,8 +62,10 @@ Task<> run_child(Task<> task) {
 
 }  // namespace
 
-TaskHandle Children::spawn(Task<> task) {
-  auto child = std::make_shared<Child>(executor_, spawned_++, std::move(task));
+TaskHandle Children::spawn(Task<> task) { return spawn(std::move(task), executor_); }
+
+TaskHandle Children::spawn(Task<> task, Executor executor) {
+  auto child = std::make_shared<Child>(std::move(executor), spawned_++, std::move(task));
   child->cancelled = cancelled_;
   running_.emplace(child->number, child);
   TaskHandle handle;
@@ -82,7 +84,7 @@ void Children::start(const std::shared_ptr<Child>& child) {
     finished(*child, nullptr);
     return;
   }
-  boost::asio::co_spawn(executor_, run_child(std::move(child->task)),
+  boost::asio::co_spawn(child->executor, run_child(std::move(child->task)),
                         boost::asio::bind_cancellation_slot(
                             child->signal.slot(),
                             [self = shared_from_this(), child](const std::exception_ptr& failure) {

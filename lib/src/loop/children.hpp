@@ -16,6 +16,8 @@ class Children : public std::enable_shared_from_this<Children> {
   explicit Children(Executor executor) : executor_(std::move(executor)) {}
 
   TaskHandle spawn(Task<> task);
+  /// `executor` must run its work on the owner's.
+  TaskHandle spawn(Task<> task, Executor executor);
   void cancel();
   [[nodiscard]] bool empty() const { return running_.empty(); }
   /// Throws the first failure, once.

@@ -48,6 +48,7 @@ class Application {
     configuration_.at("metadata") = to_json(metadata);
     if (access_.resource().qualified_plural() == "secrets")
       fold_string_data(configuration_.as_object());
+    configuration_text_ = write_json(configuration_);
     run.keep(access_.resource(), key_);
   }
 
@@ -103,16 +104,24 @@ class Application {
     live.as_object().erase("status");
     for (const char* name : {"resourceVersion", "managedFields"})
       live.at("metadata").as_object().erase(name);
-    return std::hash<std::string>()(write_json(configuration_) + write_json(live));
+    return std::hash<std::string>()(configuration_text_ + write_json(live));
+  }
+
+  [[nodiscard]] std::size_t fingerprint_of_version(const ObjectMeta& known) const {
+    return std::hash<std::string>()(configuration_text_ + known.resource_version);
   }
 
   [[nodiscard]] bool is_settled(const void* object) const {
     check_claim(metadata(object));
+    const auto found = controller_.settled_applies().find(metadata(object).uid);
+    const bool remembered = found != controller_.settled_applies().end();
+    if (remembered && found->second.at_version == fingerprint_of_version(metadata(object))) {
+      return true;
+    }
     Json live = encode_json(access_.table(), object);
     if (shows_configuration(object, live)) return true;
-    const auto known = controller_.settled_applies().find(metadata(object).uid);
-    return known != controller_.settled_applies().end() &&
-           known->second == fingerprint(std::move(live));
+    return remembered && found->second.with_content &&
+           found->second.with_content == fingerprint(std::move(live));
   }
 
   Task<std::pair<Object, ApplyOutcome>> send(const Object& known) {
@@ -137,20 +146,22 @@ class Application {
     co_return std::pair(written, same ? ApplyOutcome::unchanged : outcome);
   }
 
-  /// Where a server fills in defaults inside an atomic value, the object cannot show that it is
-  /// settled. Only a cached one is remembered, since only its deletion is noticed.
+  /// That saves a comparison. And where a server fills in defaults inside an atomic value, the
+  /// object cannot show that it is settled. Only a cached one is remembered, since only its
+  /// deletion is noticed.
   void remember(const void* written) {
     const ObjectMeta& known = metadata(written);
     if (source_ == nullptr || !source_->covers(key_.namespace_) ||
         !source_->view.labels.matches(known.labels)) {
       return;
     }
-    Json live = encode_json(access_.table(), written);
-    if (shows_configuration(written, live)) {
-      controller_.settled_applies().erase(known.uid);
-    } else {
-      controller_.settled_applies()[known.uid] = fingerprint(std::move(live));
+    SettledApply settled{.at_version = fingerprint_of_version(known)};
+    // With no status, the version moves only when the content does.
+    if (!access_.table().built_in || access_.table().find("status") != nullptr) {
+      Json live = encode_json(access_.table(), written);
+      if (!shows_configuration(written, live)) settled.with_content = fingerprint(std::move(live));
     }
+    controller_.settled_applies()[known.uid] = settled;
   }
 
   Reconciliation& run_;
@@ -158,6 +169,7 @@ class Application {
   ResourceAccess access_;
   const SourceSpec* source_;
   Json configuration_;
+  std::string configuration_text_;
   Claim claim_;
   ObjectKey key_;
 };

@@ -9,6 +9,7 @@
 #include "controller/controller_probe.hpp"
 #include "controller/reconciliation.hpp"
 #include "controller/write_tracker.hpp"
+#include "loop/children.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -141,7 +142,11 @@ Task<> Controller::run() {
     self->grace_over_ = {};
   };
   const std::unique_ptr<Controller, decltype(leave)> in_group(this, leave);
-  co_await with_task_group([this](TaskGroup& group) { return dispatch(group); });
+  const auto group = std::make_shared<Children>(loop_.executor());
+  group->spawn(dispatch(*group));
+  co_await group->join(Children::OnCancel::pass_on);
+  const auto state = co_await boost::asio::this_coro::cancellation_state;
+  if (state.cancelled() != boost::asio::cancellation_type::none) throw_cancelled();
 }
 
 void Controller::stop(Duration grace) {
@@ -156,7 +161,7 @@ void Controller::stop(Duration grace) {
   });
 }
 
-Task<> Controller::dispatch(TaskGroup& group) {
+Task<> Controller::dispatch(Children& group) {
   group_ = &group;
   while (true) {
     while (std::cmp_greater_equal(queue_.running(), declaration().concurrency)) {
@@ -164,7 +169,8 @@ Task<> Controller::dispatch(TaskGroup& group) {
     }
     std::optional<WorkQueue<ObjectKey>::Item> item = co_await queue_.get();
     if (!item) co_return;
-    group.spawn(work(std::move(*item)));
+    Executor executor = parts_.probe->executor_for(loop_, parts_.share.index, item->key());
+    group.spawn(work(std::move(*item)), std::move(executor));
   }
 }
 
@@ -183,7 +189,7 @@ Task<> Controller::work(WorkQueue<ObjectKey>::Item item) {
   Reconciliation run(*this, key, std::exchange(state.triggers, {}), queue_.retries(key));
   state.deferred_priority.reset();
   const ReconcileReport report =
-      co_await parts_.probe->measure(loop_, parts_.share.index, key, state.record, run.perform());
+      co_await parts_.probe->measure(loop_, key, state.record, run.perform());
   reschedule(report, run.echoes(), held.priority());
   host_.reconciled(report);
 }

@@ -25,7 +25,16 @@ struct Share {
   }
 };
 
+class Children;
 class ControllerProbe;
+
+/// Fingerprints of an apply that is known to change nothing.
+struct SettledApply {
+  /// With the resourceVersion that the server answered with.
+  std::size_t at_version = 0;
+  /// With the object's content, where that outlives the version and cannot show it by itself.
+  std::optional<std::size_t> with_content{};
+};
 
 struct ControllerParts {
   std::shared_ptr<AnyReconciler> reconciler{};
@@ -68,8 +77,8 @@ class Controller : public std::enable_shared_from_this<Controller> {
   /// Until the source shows the writes so far to `key`, or to any object if that is null.
   Task<> wait_for_own_writes(const SourceSpec& source, const ObjectKey* key);
   Task<> add_watches(std::string name, std::function<void(Setup&)> declare);
-  /// Fingerprints of applies that are known to change nothing, by the UID of their object.
-  [[nodiscard]] std::map<std::string, std::size_t, std::less<>>& settled_applies() {
+  /// By the UID of their object.
+  [[nodiscard]] std::unordered_map<std::string, SettledApply>& settled_applies() {
     return settled_applies_;
   }
 
@@ -97,7 +106,7 @@ class Controller : public std::enable_shared_from_this<Controller> {
   [[nodiscard]] bool is_echo(const KeyState& state, const ObjectKey& key,
                              const Trigger& reason) const;
   void enqueue(Keys::value_type& entry, int priority, Duration delay = {});
-  Task<> dispatch(TaskGroup& group);
+  Task<> dispatch(Children& group);
   Task<> work(WorkQueue<ObjectKey>::Item item);
   void reschedule(const ReconcileReport& report, std::vector<std::string> echoes, int priority);
 
@@ -108,11 +117,11 @@ class Controller : public std::enable_shared_from_this<Controller> {
   std::map<std::string, Client> clients_;
   WorkQueue<ObjectKey> queue_;
   Keys keys_;
-  std::map<std::string, std::size_t, std::less<>> settled_applies_;
+  std::unordered_map<std::string, SettledApply> settled_applies_;
   std::map<std::string, std::vector<std::shared_ptr<SourceSpec>>> added_watches_;
   Signal caches_changed_;
   Signal slot_freed_;
-  TaskGroup* group_ = nullptr;
+  Children* group_ = nullptr;
   Alarm grace_over_;
   std::vector<HandlerRegistration> handlers_;
 };

@@ -94,7 +94,14 @@ ControllerProbe::ControllerProbe(const Declaration& declaration, std::size_t loo
                             "Times that a reconcile kept its loop from all other work.", labels);
 }
 
-Task<ReconcileReport> ControllerProbe::measure(const Loop& loop, std::size_t index, ObjectKey key,
+Executor ControllerProbe::executor_for(const Loop& loop, std::size_t index, const ObjectKey& key) {
+  if (block_limit_ <= Duration::zero() || LoopService::of(loop.executor()).is_manual()) {
+    return loop.executor();
+  }
+  return block_watches_[index]->executor_for(key.to_string(), loop.executor());
+}
+
+Task<ReconcileReport> ControllerProbe::measure(const Loop& loop, ObjectKey key,
                                                QueueMetrics::Record& record,
                                                Task<ReconcileReport> reconcile) {
   queue_.taken(record, key, loop.now());
@@ -105,11 +112,6 @@ Task<ReconcileReport> ControllerProbe::measure(const Loop& loop, std::size_t ind
   };
   const std::unique_ptr<ControllerProbe, decltype(leave)> under_way(this, leave);
 
-  if (block_limit_ > Duration::zero() && !LoopService::of(loop.executor()).is_manual()) {
-    reconcile = wrapped(std::move(reconcile), [&](Task<> inner) {
-      return block_watches_[index]->run(key.to_string(), std::move(inner));
-    });
-  }
   ReconcileReport report = co_await std::move(reconcile);
 
   count(report);

@@ -20,9 +20,11 @@ class ControllerProbe {
                   const Logger& log);
 
   [[nodiscard]] QueueMetrics& queue() { return queue_; }
-  /// Runs a reconcile on the controller's loop `index`, and records it.
-  Task<ReconcileReport> measure(const Loop& loop, std::size_t index, ObjectKey key,
-                                QueueMetrics::Record& record, Task<ReconcileReport> reconcile);
+  /// Where to spawn a reconcile on the controller's loop `index`, so that it is found if it blocks.
+  [[nodiscard]] Executor executor_for(const Loop& loop, std::size_t index, const ObjectKey& key);
+  /// Runs a reconcile, and records it.
+  Task<ReconcileReport> measure(const Loop& loop, ObjectKey key, QueueMetrics::Record& record,
+                                Task<ReconcileReport> reconcile);
 
   /// From a thread that runs no reconciler.
   void look_for_blocks();

@@ -5,8 +5,6 @@
 #include <boost/asio/query.hpp>
 #include <boost/asio/require.hpp>
 
-#include "loop/children.hpp"
-
 namespace kubeloop::detail {
 namespace {
 
@@ -56,14 +54,9 @@ class WatchedExecutor {
 
 }  // namespace
 
-Task<> BlockWatch::run(std::string name, Task<> task) {
-  const Executor own = co_await boost::asio::this_coro::executor;
-  const auto children = std::make_shared<Children>(WatchedExecutor(
-      own, std::make_shared<const WatchedTask>(WatchedTask{shared_from_this(), std::move(name)})));
-  children->spawn(std::move(task));
-  co_await children->join(Children::OnCancel::pass_on);
-  const auto state = co_await boost::asio::this_coro::cancellation_state;
-  if (state.cancelled() != boost::asio::cancellation_type::none) throw_cancelled();
+Executor BlockWatch::executor_for(std::string name, Executor loop) {
+  return WatchedExecutor(std::move(loop), std::make_shared<const WatchedTask>(
+                                              WatchedTask{shared_from_this(), std::move(name)}));
 }
 
 std::optional<std::string> BlockWatch::look(int intervals) {

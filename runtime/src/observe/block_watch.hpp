@@ -14,8 +14,8 @@ namespace kubeloop::detail {
 /// so it notes every resumption. Hold it by shared_ptr.
 class BlockWatch : public std::enable_shared_from_this<BlockWatch> {
  public:
-  /// Runs `task`, and whatever that spawns, under `name`.
-  Task<> run(std::string name, Task<> task);
+  /// A task that is spawned on the result runs on `loop` under `name`, as does whatever it spawns.
+  Executor executor_for(std::string name, Executor loop);
 
   /// Call it at intervals, from another thread. Gives a task's name, once, when it has not
   /// suspended for `intervals` of them. Looks are counted and time is not, so that a process that

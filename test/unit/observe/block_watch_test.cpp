@@ -7,6 +7,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
+#include "loop/children.hpp"
 #include "support/catch.hpp"
 #include "support/socket_loop.hpp"
 
@@ -21,6 +22,13 @@ struct Watched {
   std::shared_ptr<detail::BlockWatch> watch = std::make_shared<detail::BlockWatch>();
   std::string blamed;
 
+  Task<> watched(std::string name, Task<> task) const {
+    const Executor own = loop.loop().executor();
+    const auto children = std::make_shared<detail::Children>(own);
+    children->spawn(std::move(task), watch->executor_for(std::move(name), own));
+    co_await children->join(detail::Children::OnCancel::pass_on);
+    co_await yield();  // Throws if this was cancelled.
+  }
   void block(int looks) {
     for (int look = 0; look < looks; ++look) blamed += watch->look(4).value_or("");
   }
@@ -38,7 +46,7 @@ struct Watched {
   Task<> beside_a_sleeper(Task<> task) {
     return with_task_group(
         [this, held = std::make_shared<Task<>>(std::move(task))](TaskGroup& group) -> Task<> {
-          group.spawn(watch->run("sleeper", sleep_for(forever)));
+          group.spawn(watched("sleeper", sleep_for(forever)));
           co_await std::move(*held);
           group.cancel();
         });
@@ -55,7 +63,7 @@ TEST_CASE("the task that blocks is blamed once, whatever it awaited before", "[o
   for (Task<>& wait : waits) {
     test.blamed.clear();
     test.loop.run(test.beside_a_sleeper(
-        test.watch->run("culprit", with_timeout(1h, test.block_after(std::move(wait), 20)))));
+        test.watched("culprit", with_timeout(1h, test.block_after(std::move(wait), 20)))));
     CHECK(test.blamed == "culprit");
   }
 }
@@ -68,15 +76,15 @@ TEST_CASE("a suspended task is not blamed for what else blocks its loop", "[obse
 
 TEST_CASE("a busy task that keeps yielding is not blamed", "[observe]") {
   Watched test;
-  test.loop.run(test.watch->run("busy", test.block_often()));
+  test.loop.run(test.watched("busy", test.block_often()));
   CHECK(test.blamed.empty());
 }
 
 TEST_CASE("a watched task can fail and be cancelled", "[observe]") {
   Watched test;
-  CHECK_THROWS_WITH(test.loop.run(test.watch->run("a", blocking([] { throw Error("broken"); }))),
+  CHECK_THROWS_WITH(test.loop.run(test.watched("a", blocking([] { throw Error("broken"); }))),
                     "broken");
-  CHECK_THROWS_AS(test.loop.run(with_timeout(1ms, test.watch->run("a", sleep_for(forever)))),
+  CHECK_THROWS_AS(test.loop.run(with_timeout(1ms, test.watched("a", sleep_for(forever)))),
                   TimeoutError);
 }
 
