@@ -20,8 +20,8 @@ class Size(NamedTuple):
     micro_seconds: float
 
 
-FULL = Size(pods=10_000, varied_pods=5000, secrets=5000, routes=10_000, config_maps=2000, events=1600,
-            updates=1_000_000, micro_seconds=0.5)
+FULL = Size(pods=10_000, varied_pods=3000, secrets=3000, routes=10_000, config_maps=2000, events=1200,
+            updates=1_000_000, micro_seconds=0.25)
 TINY = Size(pods=40, varied_pods=20, secrets=20, routes=20, config_maps=20, events=20,
             updates=200, micro_seconds=0.001)
 

@@ -48,12 +48,13 @@ def sync(bench, cluster):
     yield "wire", wire_size(cluster, "/api/v1/pods")
     for _ in bench.runs():
         yield from compare_informers(bench, cluster, bench.size.pods)
-        kubectl, names = run_to_end(*cluster.kubectl("get", "pods", "--all-namespaces", "--output=name"))
-        if len(names.splitlines()) != bench.size.pods:
-            raise Broken(f"kubectl listed {len(names.splitlines())} Pods, not {bench.size.pods}")
         curl, _ = run_to_end(*cluster.curl("/api/v1/pods"))
-        yield from {"kubectl_peak": kubectl.peak, "kubectl_cpu": kubectl.cpu,
-                    "curl_peak": curl.peak, "curl_cpu": curl.cpu}.items()
+        yield from {"curl_peak": curl.peak, "curl_cpu": curl.cpu}.items()
+    # Only once, since it takes longer than all of the above.
+    kubectl, table = run_to_end(*cluster.kubectl("get", "pods", "--all-namespaces", "--no-headers"))
+    if len(table.splitlines()) != bench.size.pods:
+        raise Broken(f"kubectl listed {len(table.splitlines())} Pods, not {bench.size.pods}")
+    yield from {"kubectl_peak": kubectl.peak, "kubectl_cpu": kubectl.cpu}.items()
 
 
 def touch_pods(cluster, pods):
@@ -99,6 +100,7 @@ def startup(bench, cluster):
             yield "seconds", operator.cost().seconds
             operator.wait_until_idle()
             yield "rss", operator.rss()
+            yield "private", operator.memory("RssAnon")
         yield "kubectl_seconds", run_to_end(*kubectl)[0].seconds
     cluster.send("DELETE", f"{pods}/only")
     with tempfile.NamedTemporaryFile() as stripped:
@@ -133,7 +135,7 @@ def load_and_cache(bench, cluster, api, plural, items):
 
 
 def secrets(bench, cluster):
-    """an informer syncs 5,000 Secrets of random bytes"""
+    """an informer syncs 3,000 Secrets of random bytes"""
     items = list(map(objects.random_secret, range(bench.size.secrets)))
     yield from load_and_cache(bench, cluster, "/api/v1", "secrets", items)
 
@@ -146,7 +148,7 @@ def custom(bench, cluster):
 
 
 def varied(bench, cluster):
-    """pod-counter syncs 5,000 Pods that resemble each other little"""
+    """pod-counter syncs 3,000 Pods that resemble each other little"""
     cluster.add_pods(list(map(objects.varied_pod, range(bench.size.varied_pods))))
     yield "wire", wire_size(cluster, "/api/v1/pods")
     for _ in bench.runs():

@@ -115,17 +115,17 @@ class Child:
         self.check_alive()
         return time.clock_gettime(~self.pid << 3 | 2)  # The id that clock_getcpuclockid(3) gives.
 
-    def _memory(self, field):
+    def memory(self, field):
         self.check_alive()
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(re.search(rf"^{field}:\s*(\d+) kB", status, re.M)[1]) * 1024
 
     def rss(self):
-        return self._memory("VmRSS")
+        return self.memory("VmRSS")
 
     def cost(self):
         """Since its exec, which starts VmHWM anew."""
-        return Cost(time.monotonic() - self._start, self.cpu(), self._memory("VmHWM"))
+        return Cost(time.monotonic() - self._start, self.cpu(), self.memory("VmHWM"))
 
     def wait_until_idle(self):
         for _ in range(PATIENCE * 10):

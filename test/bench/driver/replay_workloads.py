@@ -8,7 +8,7 @@ from progress import counting
 from servers import replaying
 
 UPDATE_SLICES = 10
-BUSY_ROUNDS = 4000
+BUSY_ROUNDS = 2500
 DELAY_EVENTS_PER_SECOND = 1000
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Optional
 from figures import FIGURES, UNITS, Figure, workload_of
 
 HEADINGS = ["Workload", "Figure", "Median", "Range", "controller-runtime†", "Ratio", "Target"]
-LEGEND = ("† A baseline from a separate run, on other hardware. A ratio is kubeloop's figure divided by "
+LEGEND = ("† A baseline from a separate run. A ratio is kubeloop's figure divided by "
           "that baseline, or by the figure of a row that starts with ↳.")
 
 
@@ -65,8 +65,11 @@ def as_text(results):
 
 
 def update_page(page, results, machine):
-    """Rewrites the part between the markers. Workloads that did not run keep their rows."""
+    """Rewrites the part between the markers. Workloads that did not run keep their rows, and
+    the line about the machine goes with `sync`."""
     before, start, old, end, after = re.split(r"(<!-- (?:start|end) of what \./run bench writes -->\n)", page.read_text())
+    if old and "sync.peak" not in results:
+        machine = old.splitlines()[0]
     lines = [machine, "", f"| {' | '.join(HEADINGS)} |", "|---|---|--:|--:|--:|--:|---|"]
     for workload in dict.fromkeys(map(workload_of, FIGURES)):
         fresh = [f"| {' | '.join(_cells(result))} |" for result in results.values()
