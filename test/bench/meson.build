@@ -15,3 +15,8 @@ if benchmark_dep.found()
 endif
 
 subdir('subject')
+
+if benchmark_dep.found()
+  test('bench', find_program('driver/main.py'), args: ['--tiny', '--build', meson.project_build_root()],
+    depends: [bench_subject, micro_bench, pod_counter, sample_controller], suite: 'bench', timeout: 900)
+endif
