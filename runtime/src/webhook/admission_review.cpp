@@ -8,17 +8,16 @@
 
 #include "base/base64.hpp"
 #include "base/quote.hpp"
+#include "object/lookup.hpp"
 #include "webhook/mutation_patch.hpp"
 
 namespace kubeloop::detail {
 namespace {
 
 const Json& admission_member(const Json& request, std::string_view key) {
-  const Json* member = request.as_object().if_contains(key);
-  if (member == nullptr || !member->is_object()) {
-    throw DecodeError(fmt::format("request.{} must be an object", key));
-  }
-  return *member;
+  const Json& member = lookup::at(request, key);
+  if (!member.is_object()) throw DecodeError(fmt::format("request.{} must be an object", key));
+  return member;
 }
 
 AdmissionOperation admission_operation(std::string_view name) {
@@ -30,34 +29,28 @@ AdmissionOperation admission_operation(std::string_view name) {
 
 AdmissionRequest read_admission_request(const ApiResource& resource, const Json& request) {
   const Json& kind = admission_member(request, "kind");
-  if (review_text(kind, "group") != resource.group || review_text(kind, "kind") != resource.kind ||
-      review_text(kind, "version") != resource.version) {
+  if (lookup::text(kind, "group") != resource.group ||
+      lookup::text(kind, "kind") != resource.kind ||
+      lookup::text(kind, "version") != resource.version) {
     throw DecodeError(fmt::format("request.kind must be {} {}, which this webhook is for",
                                   resource.api_version(), resource.kind));
   }
-  AdmissionRequest read{.operation = admission_operation(review_text(request, "operation")),
-                        .subresource = std::string(review_text(request, "subResource"))};
-  read.key.name = review_text(request, "name");
+  AdmissionRequest read{.operation = admission_operation(lookup::text(request, "operation")),
+                        .subresource = std::string(lookup::text(request, "subResource"))};
+  read.key.name = lookup::text(request, "name");
   // A request for a Namespace names it twice.
-  if (resource.scope == Scope::namespaced) read.key.namespace_ = review_text(request, "namespace");
-  if (const Json* user = request.as_object().if_contains("userInfo")) {
-    read.user = from_json<api::authentication::v1::UserInfo>(*user);
-  }
-  const Json* dry_run = request.as_object().if_contains("dryRun");
-  read.dry_run = dry_run != nullptr && *dry_run == Json(true);
+  if (resource.scope == Scope::namespaced) read.key.namespace_ = lookup::text(request, "namespace");
+  read.user = from_json<api::authentication::v1::UserInfo>(lookup::at(request, "userInfo"));
+  read.dry_run = lookup::flag(request, "dryRun");
   return read;
 }
 
 bool only_releases_finalizers(Json stored, Json object) {
-  Json* const was = stored.as_object().if_contains("metadata");
-  Json* const is = object.as_object().if_contains("metadata");
-  if (was == nullptr || is == nullptr || !is->is_object() ||
-      review_text(*was, "deletionTimestamp").empty()) {
-    return false;
-  }
+  if (!lookup::has(stored, "metadata", "deletionTimestamp")) return false;
   // A server lets nobody add a finalizer to a deleted object.
-  for (Json* metadata : {was, is}) {
-    for (const char* key : {"finalizers", "managedFields"}) metadata->as_object().erase(key);
+  for (Json* side : {&stored, &object}) {
+    for (const char* key : {"finalizers", "managedFields"})
+      lookup::make(*side, "metadata").erase(key);
   }
   return stored == object;
 }
@@ -200,7 +193,7 @@ Task<ReviewAnswer> review_admission(const AdmissionHook& hook, const Json& reque
   const AdmissionRequest read = read_admission_request(hook.resource, request);
   const bool may_write = hook.options.side_effects && !read.dry_run;
   Admission admission(read, may_write ? tools.writer : tools.reader,
-                      tools.log.with({{"operation", review_text(request, "operation")},
+                      tools.log.with({{"operation", lookup::text(request, "operation")},
                                       {"key", read.key.to_string()},
                                       {"user", read.user.username}}));
   AdmissionRun run(hook, request, admission);

@@ -6,6 +6,7 @@
 #include <kubeloop/object/codec.hpp>
 
 #include "base/quote.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -20,16 +21,12 @@ bool same_but_for_labels(const ObjectMeta& before, ObjectMeta after) {
 }
 
 /// Gives `converted` the metadata of `sent`, to the letter, with its own labels and annotations.
-void restore_sent_metadata(const Json& sent, JsonObject& converted) {
-  const Json* original = sent.as_object().if_contains("metadata");
-  JsonObject metadata;
-  if (original != nullptr && original->is_object()) metadata = original->get_object();
-  const JsonObject* own = converted["metadata"].if_object();
+void restore_sent_metadata(const Json& sent, Json& converted) {
+  JsonObject metadata = lookup::members(sent, "metadata");
   for (const char* key : {"labels", "annotations"}) {
-    metadata.erase(key);
-    if (own != nullptr && own->contains(key)) metadata[key] = own->at(key);
+    lookup::copy_member(lookup::at(converted, "metadata"), metadata, key);
   }
-  converted["metadata"] = std::move(metadata);
+  lookup::make(converted, "metadata") = std::move(metadata);
 }
 
 class ConversionRun {
@@ -65,10 +62,8 @@ class ConversionRun {
   Task<JsonArray> convert_all(const JsonArray& objects) {
     JsonArray converted;
     for (const Json& object : objects) {
-      const Json* metadata =
-          object.is_object() ? object.get_object().if_contains("metadata") : nullptr;
-      key_.name = metadata != nullptr ? review_text(*metadata, "name") : "";
-      key_.namespace_ = metadata != nullptr ? review_text(*metadata, "namespace") : "";
+      key_.name = lookup::text(object, "metadata", "name");
+      key_.namespace_ = lookup::text(object, "metadata", "namespace");
       log_ = tools_.log.with({{"key", key_.to_string()}, {"to", wanted_}});
       Json result = co_await convert(object);
       converted.push_back(std::move(result));
@@ -78,8 +73,8 @@ class ConversionRun {
   }
 
   Task<Json> convert(const Json& sent) {
-    const std::string_view api_version = review_text(sent, "apiVersion");
-    const std::string_view kind_name = review_text(sent, "kind");
+    const std::string_view api_version = lookup::text(sent, "apiVersion");
+    const std::string_view kind_name = lookup::text(sent, "kind");
     const ConvertedKind* kind = webhooks_.conversion_of(group_of(api_version), kind_name);
     const TypeTable* from = kind != nullptr ? kind->version(api_version) : nullptr;
     const TypeTable* to = kind != nullptr ? kind->version(wanted_) : nullptr;
@@ -110,7 +105,7 @@ class ConversionRun {
       value = std::move(next);
     }
     Json converted = encode_json(*to, value.get());
-    restore_sent_metadata(sent, converted.as_object());
+    restore_sent_metadata(sent, converted);
     co_return converted;
   }
 
@@ -126,7 +121,7 @@ class ConversionRun {
 
 Task<ReviewAnswer> review_conversion(const WebhookSet& webhooks, const Json& request,
                                      const ReviewTools& tools) {
-  const std::string_view wanted = review_text(request, "desiredAPIVersion");
+  const std::string_view wanted = lookup::text(request, "desiredAPIVersion");
   const Json* objects = request.as_object().if_contains("objects");
   if (wanted.empty()) throw DecodeError("request.desiredAPIVersion is missing");
   if (objects == nullptr || !objects->is_array())

@@ -4,6 +4,7 @@
 #include <kubeloop/object/patch.hpp>
 
 #include "object/json_encoder.hpp"
+#include "object/lookup.hpp"
 #include "object/table_walk.hpp"
 #include "webhook/list_pairing.hpp"
 
@@ -21,10 +22,6 @@ void carry_value(const Field& field, const TypeTable& table, EncodedValue before
 
 bool is_struct_table(const TypeTable& table) {
   return table.shape == Shape::message && table.enumeration == nullptr;
-}
-
-JsonObject& object_in_place(Json& json) {
-  return json.is_object() ? json.get_object() : json.emplace_object();
 }
 
 std::vector<const void*> container_elements(const TypeTable& table, const void* container) {
@@ -50,7 +47,7 @@ void carry_struct(const TypeTable& table, const void* before, const void* after,
     const std::optional<Json> was = canonical_json_field(table, field, before);
     const std::optional<Json> is = canonical_json_field(table, field, after);
     if (was == is) continue;
-    JsonObject& object = object_in_place(target);
+    JsonObject& object = lookup::make(target);
     if (is_struct_table(*field.type)) {
       // Even one that is now empty may hold what the type does not know.
       carry_struct(*field.type, field.in(before), field.in(after), object[field.name]);
@@ -66,7 +63,7 @@ void carry_struct(const TypeTable& table, const void* before, const void* after,
   }
   if (table.others_offset >= 0 && other_fields_of(table, before) != other_fields_of(table, after)) {
     carry_untyped(other_fields_of(table, before), other_fields_of(table, after),
-                  object_in_place(target));
+                  lookup::make(target));
   }
 }
 
@@ -153,7 +150,7 @@ Json mutation_patch(const TypeTable& table, const Json& sent, const void* before
                     const void* after) {
   Json wanted = sent;
   if (table.shape == Shape::dynamic) {
-    carry_dynamic(as<DynamicObject>(before), as<DynamicObject>(after), object_in_place(wanted));
+    carry_dynamic(as<DynamicObject>(before), as<DynamicObject>(after), lookup::make(wanted));
   } else {
     carry_struct(table, before, after, wanted);
   }

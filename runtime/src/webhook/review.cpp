@@ -6,12 +6,6 @@
 
 namespace kubeloop::detail {
 
-std::string_view review_text(const Json& object, std::string_view key) {
-  const Json* value = object.is_object() ? object.get_object().if_contains(key) : nullptr;
-  if (value == nullptr || !value->is_string()) return {};
-  return value->get_string();
-}
-
 std::string report_handler_failure(const std::exception_ptr& failure, const Logger& log,
                                    bool sees_secret) {
   if (is_cancellation(failure)) std::rethrow_exception(failure);

@@ -22,9 +22,6 @@ struct ReviewAnswer {
   std::string error{};
 };
 
-/// The string at `key`, or nothing if there is none.
-std::string_view review_text(const Json& object, std::string_view key);
-
 /// Handlers are stopped a little before an API server gives up, so that it learns why.
 constexpr Duration handler_time(Duration server_timeout) { return server_timeout / 10 * 9; }
 

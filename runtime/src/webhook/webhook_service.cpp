@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/ascii.hpp"
+#include "object/lookup.hpp"
 #include "observe/pages.hpp"
 #include "webhook/admission_review.hpp"
 #include "webhook/conversion_review.hpp"
@@ -129,17 +130,17 @@ class WebhookService final : public RoundTripper {
     const bool admits = route.hook != nullptr;
     const char* api_version = admits ? "admission.k8s.io/v1" : "apiextensions.k8s.io/v1";
     const char* kind = admits ? "AdmissionReview" : "ConversionReview";
-    if (review_text(review, "apiVersion") != api_version || review_text(review, "kind") != kind) {
+    if (lookup::text(review, "apiVersion") != api_version || lookup::text(review, "kind") != kind) {
       throw DecodeError(fmt::format("the body must be an {} {}", api_version, kind));
     }
-    const Json* request = review.as_object().if_contains("request");
-    const std::string_view uid = request != nullptr ? review_text(*request, "uid") : "";
+    const Json& request = lookup::at(review, "request");
+    const std::string_view uid = lookup::text(request, "uid");
     if (uid.empty()) throw DecodeError("request.uid is missing");
 
     ReviewTools tools = tools_;
     tools.log = tools_.log.with({{"webhook", route.path}, {"request", uid}});
-    Task<ReviewAnswer> reviewing = admits ? review_admission(*route.hook, *request, tools)
-                                          : review_conversion(webhooks_, *request, tools);
+    Task<ReviewAnswer> reviewing = admits ? review_admission(*route.hook, request, tools)
+                                          : review_conversion(webhooks_, request, tools);
     ReviewAnswer answer = co_await std::move(reviewing);
     outcomes(route.path, answer.outcome).add();
     if (!answer.error.empty()) co_return TextReply{500, std::move(answer.error)};
