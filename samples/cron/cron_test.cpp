@@ -3,6 +3,7 @@
 #include <kubeloop/harness/explore.hpp>
 
 #include "support/catch.hpp"
+#include "webhooks.hpp"
 
 namespace cron {
 namespace {
@@ -74,6 +75,57 @@ TEST_CASE("no fault runs a time twice, or skips one", "[cron]") {
     cluster.expect("two Jobs have run", starts->size() == 2);
   };
   CHECK(kubeloop::fake::explore(scenario, {.seeds = 50}).faults > 0);
+}
+
+TEST_CASE("a shorthand is expanded, and the creator cannot be changed", "[cron]") {
+  Cluster cluster;
+  cluster.configure(add_webhooks);
+  const Routine created = cluster.create(routine("@daily"));
+  CHECK(created.spec.schedule == "0 0 * * *");
+  const auto edited = cluster.edit<Routine>(
+      "backup", [](Routine& one) { one.metadata.annotations[creator_annotation] = "another"; });
+  CHECK(edited.metadata.annotations.at(creator_annotation) ==
+        created.metadata.annotations.at(creator_annotation));
+}
+
+TEST_CASE("a Routine that could never run is refused, in either version", "[cron]") {
+  Cluster cluster;
+  cluster.configure(add_webhooks);
+  CHECK_THROWS_WITH(cluster.create(routine("0 0 30 2 *", -1)),
+                    mentions("spec.schedule") && mentions("spec.history"));
+  CHECK_THROWS_WITH(cluster.create(v2::Routine{.metadata = {.name = std::string(53, 'a')},
+                                               .spec = {.schedule = {.hour = "24"}, .image = "a"}}),
+                    mentions("spec.schedule") && mentions("metadata.name"));
+  CHECK(cluster.list<Routine>().empty());
+}
+
+TEST_CASE("a Routine of the second version runs, and shows its status", "[cron]") {
+  Cluster cluster;
+  cluster.add<RoutineReconciler>();
+  cluster.configure(add_webhooks);
+  cluster.create(v2::Routine{.metadata = {.name = "backup"},
+                             .spec = {.schedule = {.minute = "30", .hour = "3"}, .image = "a"}});
+  cluster.advance(4h);
+  CHECK(cluster.get<Routine>("backup").spec.schedule == "30 3 * * *");
+  CHECK(cluster.get<v2::Routine>("backup").status.last_schedule_time.to_string() ==
+        "2025-01-01T03:30:00Z");
+  cluster.remove<v2::Routine>("backup");
+  cluster.settle();
+  CHECK(cluster.list<Job>().empty());
+}
+
+TEST_CASE("any schedule comes back from the second version as it was", "[cron]") {
+  Cluster cluster;
+  cluster.configure([](kubeloop::Manager& manager) {
+    manager.add_conversion<Routine, v2::Routine>(v2::upgrade, v2::downgrade);
+  });
+  const std::string line = GENERATE(as<std::string>(), "1 2 3 4 5", "nightly", " 1  2 3 4 5 6", "");
+  cluster.create(routine(line));
+  cluster.edit<v2::Routine>("backup", [](v2::Routine& one) { one.spec.history = 9; });
+  CHECK(cluster.get<Routine>("backup").spec.schedule == line);
+  cluster.edit<v2::Routine>("backup", [](v2::Routine& one) { one.spec.schedule = {.day = "7"}; });
+  CHECK(cluster.get<Routine>("backup").spec.schedule == "* * 7 * *");
+  CHECK(cluster.get<Routine>("backup").metadata.annotations.empty());
 }
 
 }  // namespace

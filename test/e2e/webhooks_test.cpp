@@ -79,7 +79,7 @@ TEST_CASE("a real server calls cron's webhooks, also after their certificate is 
   SecretVolume volume(first_ca.server());
   define_cert_manager_kinds(plane);
   InstalledSample sample(plane, "cron",
-                         {"--webhook-cert-dir=" + volume.path(), "--webhook-shutdown-delay=0s"});
+                         {"--webhook-cert-dir=" + volume.path(), "--webhook-shutdown-delay=1h"});
   Process& process = sample.start({"--webhook-bind-address=127.0.0.1:0"});
   const std::string line = process.wait_for_line("serving webhooks");
   const std::size_t start = line.find("https://");
@@ -172,10 +172,11 @@ spec: {{template: {{spec: {{restartPolicy: Never, containers: [{{name: a, image:
   trust(second_ca);
   CHECK(eventually(all_are_called));
 
+  // During the shutdown delay it asks for no more requests, and answers those that come.
   process.signal(SIGTERM);
-  const ProcessResult result = process.wait();
-  INFO(result.err);
-  CHECK(result.exit_code == 0);
+  process.wait_for_line("stopping");
+  CHECK(eventually([&] { return !sample.passes("readinessProbe"); }));
+  CHECK(all_are_called());
 }
 
 }  // namespace
