@@ -42,7 +42,7 @@ bool holds(const std::string& text, const std::string& part) {
 std::string api_for(Words arguments) {
   const Workspace space;
   arguments.insert(arguments.end(), {"--group", "example.com"});
-  REQUIRE(space.start(".", std::move(arguments)).err == "");
+  REQUIRE(space.start(".", arguments).err == "");
   return space.read("src/api.hpp");
 }
 
