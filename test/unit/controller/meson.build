@@ -1,4 +1,5 @@
 unit_sources += files(
+  'cancellation_test.cpp',
   'children_test.cpp',
   'manager_test.cpp',
   'manifests_test.cpp',
