@@ -150,7 +150,9 @@ TEST_CASE("website serves a page, reports it, and prunes it", "[samples]") {
   REQUIRE(kubectl.becomes("website/blog", ".status.conditions[0].reason", "RollingOut"));
   CHECK(kubectl.field("configmap/blog", ".data.index\\.html") == "Hello");
   CHECK(kubectl.field("service/blog", ".spec.ports[0].targetPort") == "80");
-  CHECK(kubectl.becomes("events", ".items[0].reason", "Deployed"));
+  // The API server may record Events of its own, about the Service's address.
+  CHECK(
+      kubectl.becomes("events", R"(.items[?(@.reason=="Deployed")].involvedObject.name)", "blog"));
 
   kubectl(
       {"patch", "deployment/blog", "--subresource=status", "--type=merge", "-p",
