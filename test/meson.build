@@ -5,6 +5,7 @@ test_dependencies = [kubeloop_dep, catch2_dep, fmt_dep]
 
 subdir('source')
 subdir('support')
+subdir('compatibility')
 subdir('unit')
 subdir('command')
 subdir('generation')

@@ -101,6 +101,10 @@ def check_modules(_build):
                 yield f"{path}: {module} may not include {included}, which is of a later module"
             if name.startswith("kubeloop/") and HEAVY.match(included):
                 yield f"{path}: {included} is too heavy for a public header"
+    promised = "".join(path.read_text() for path in (ROOT / "test/compatibility").glob("*.[ch]pp"))
+    for name in sorted(files):
+        if name.startswith("kubeloop/") and "/detail/" not in name and f"#include <{name}>" not in promised:
+            yield f"{files[name]}: this header is public, so use it in a new file of test/compatibility"
 
 
 def code_of(page):

@@ -1,4 +1,4 @@
-unit_sources = []
+unit_sources = compatibility_sources
 unit_dependencies = [test_support_dep, kubeloop_harness_dep]
 foreach module : ['base', 'loop', 'object', 'api', 'http', 'config', 'client', 'cache', 'leader', 'fake', 'observe', 'queue', 'events', 'controller', 'webhook', 'harness']
   subdir(module)

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <kubeloop/base/error.hpp>
 #include <kubeloop/loop/signal.hpp>
-#include <kubeloop/queue/queue_schedule.hpp>
+#include <kubeloop/queue/detail/queue_schedule.hpp>
 #include <limits>
 
 namespace kubeloop::detail {

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <kubeloop/loop/loop.hpp>
-#include <kubeloop/queue/queue_schedule.hpp>
+#include <kubeloop/queue/detail/queue_schedule.hpp>
 #include <kubeloop/queue/rate_limiter.hpp>
 #include <optional>
 #include <unordered_map>

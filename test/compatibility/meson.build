@@ -1,0 +1,11 @@
+# What released programs rely on. A later release adds files, and changes none of these.
+compatibility_sources = files(
+  'cache_test.cpp',
+  'client_test.cpp',
+  'connection_test.cpp',
+  'controller_test.cpp',
+  'loop_test.cpp',
+  'object_test.cpp',
+  'operator_test.cpp',
+  'webhook_test.cpp',
+)
