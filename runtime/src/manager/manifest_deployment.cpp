@@ -46,6 +46,9 @@ void add_endpoints(api::core::v1::PodSpec& pod, const ManagerOptions& manager) {
                                   .period_seconds = 5}};
   }
   const std::optional<Endpoint> metrics = parse_bind_address(observe.metrics_address);
+  if (observe.debug_endpoint && !metrics) {
+    throw InvalidArgument("the Pod would not start: --debug-endpoint needs --metrics-bind-address");
+  }
   // On loopback they are for a sidecar, or for `kubectl port-forward`.
   if (is_open_to_cluster(metrics)) expose_port(pod, "metrics", observe.metrics_address);
   if (metrics && observe.metrics_secure && !observe.metrics_certificate_folder.empty()) {

@@ -237,6 +237,7 @@ TEST_CASE("manifests that could not work are refused, with the cause", "[manifes
       {{.name = "shop"}, {.replicas = 2}, "need leader election"},
       {{.name = "shop"}, {.cpu = "0"}, "above zero"},
       {{.name = "shop"}, {.memory = "256m"}, "at least 1Mi, not 256m"},
+      {{.name = "shop", .observe = {.debug_endpoint = true}}, {}, "needs --metrics-bind-address"},
       {{.name = "shop", .observe = {.health_address = "127.0.0.1:8081"}}, {}, "cannot be reached"},
       {{.name = "shop", .observe = {.metrics_address = ":80", .health_address = ":80"}},
        {},
