@@ -134,20 +134,19 @@ void fuzz_reply(std::string_view input) {
 }
 
 Texts reply_seeds() {
-  return {
-      R"({"kind":"Status","code":409,"details":{"causes":[{"field":"a"}]}})",
-      to_protobuf(Status{.message = "gone", .code = 410}),
-      R"({"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":)"
-      R"({"token":"t","expirationTimestamp":"2030-01-01T00:00:00Z"}})",
-      R"({"f:spec":{".":{},"k:{\"port\":80}":{"f:a":{}},"v:[\"x\"]":{},"i:1":{}}})",
-      R"({"kind":"APIVersions","versions":["v1"]})",
-      R"({"kind":"APIGroupList","groups":[{"name":"a","versions":[{"version":"v1"}],)"
-      R"("preferredVersion":{"version":"v1"}}]})",
-      R"({"kind":"APIResourceList","resources":[{"name":"pods","kind":"Pod","namespaced":true,)"
-      R"("verbs":["get"],"shortNames":["po"]},{"name":"pods/log","kind":"Pod"}]})",
-      R"({"kind":"APIGroupDiscoveryList","items":[{"metadata":{"name":"a"},"versions":[{"version":)"
-      R"("v1","freshness":"Current","resources":[{"resource":"bs","scope":"Cluster","responseKind":)"
-      R"({"kind":"B"},"subresources":[{"subresource":"scale","verbs":["get"]}]}]}]}]})"};
+  return {R"({"kind":"Status","code":409,"details":{"causes":[{"field":"a"}]}})",
+          to_protobuf(Status{.message = "gone", .code = 410}),
+          R"({"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":
+{"token":"t","expirationTimestamp":"2030-01-01T00:00:00Z"}})",
+          R"({"f:spec":{".":{},"k:{\"port\":80}":{"f:a":{}},"v:[\"x\"]":{},"i:1":{}}})",
+          R"({"kind":"APIVersions","versions":["v1"]})",
+          R"({"kind":"APIGroupList","groups":[{"name":"a","versions":[{"version":"v1"}],
+"preferredVersion":{"version":"v1"}}]})",
+          R"({"kind":"APIResourceList","resources":[{"name":"pods","kind":"Pod","namespaced":true,
+"verbs":["get"],"shortNames":["po"]},{"name":"pods/log","kind":"Pod"}]})",
+          R"({"kind":"APIGroupDiscoveryList","items":[{"metadata":{"name":"a"},"versions":[
+{"version":"v1","freshness":"Current","resources":[{"resource":"bs","scope":"Cluster",
+"responseKind":{"kind":"B"},"subresources":[{"subresource":"scale","verbs":["get"]}]}]}]}]})"};
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ std::vector<Target> value_targets() {
        "ns us \u00b5s \u03bcs 0000 1970"},
       {"selector", fuzz_selector,
        [] { return Texts{"a=b,example.com/c!=d", "tier==web", "metadata.name=x,spec.y!="}; },
-       "in notin in(a,b) !k k>1 k<-1 () \\, \\= \\\\"},
+       R"(in notin in(a,b) !k k>1 k<-1 () \, \= \\)"},
       {"request", fuzz_request, [] { return Texts{"web\nblog", "\nsystem:a b?c#d&e=f+\r\n"}; },
        ".. %2F %0d%0a ;"},
   };

@@ -32,8 +32,8 @@ std::string times(std::size_t count, std::string_view text) {
 TEST_CASE("a memory cap holds until it ends", "[limits]") {
   const auto can_take_a_lot = [] {
     try {
-      std::string room;
-      room.reserve(128 * mebibyte);
+      // An optimiser may not leave out a direct call.
+      ::operator delete(::operator new(128 * mebibyte));
       return true;
     } catch (const std::bad_alloc&) {
       return false;
