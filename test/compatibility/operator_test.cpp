@@ -125,7 +125,7 @@ static_assert(requires(Manager& manager, const ClusterConfig& config) {
 TEST_CASE("released: the manager and the names of its metrics", "[compatibility]") {
   using api::core::v1::Namespace;
   ManualLoop manual;
-  const auto server = std::make_shared<fake::ApiServer>(manual.loop());
+  auto server = std::make_shared<fake::ApiServer>(manual.loop());
   const TransportFactory transport = [&server](const Loop& /*loop*/) { return server; };
   Manager manager(ManagerOptions{.name = "shop",
                                  .namespaces = {},
