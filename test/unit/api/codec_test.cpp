@@ -38,11 +38,12 @@ TEST_CASE("an apply holds only what was set, and the zeros that it names", "[api
   const core::Service service{.spec = {.ports = {{.port = 80}}}};
   CHECK(applied(service) ==
         parse_json(R"({"apiVersion":"v1","kind":"Service","spec":{"ports":[{"port":80}]}})"));
-  CHECK(applied(Deployment{}, {FieldPath(&Deployment::spec, &DeploymentSpec::paused).chain()})
-            .at("spec") == parse_json(R"({"paused":false})"));
+  CHECK(
+      applied(Deployment{}, {FieldPath(&Deployment::spec, &DeploymentSpec::paused).detail_chain()})
+          .at("spec") == parse_json(R"({"paused":false})"));
   const FieldPath node_port(&core::Service::spec, &core::ServiceSpec::ports,
                             &core::ServicePort::node_port);
-  CHECK(applied(service, {node_port.chain()}).at_pointer("/spec/ports/0/nodePort") == 0);
+  CHECK(applied(service, {node_port.detail_chain()}).at_pointer("/spec/ports/0/nodePort") == 0);
 }
 
 TEST_CASE("an apply leaves out empty lists and maps, which old servers count as changes", "[api]") {

@@ -110,7 +110,7 @@ TEST_CASE("a plain member that was not owned is claimed only on purpose", "[obje
   CHECK(part.to_json().at("spec") == parse_yaml("color: red"));
   CHECK(!part.to_json().as_object().contains("status"));
   const std::vector<detail::FieldChain> zeros{
-      FieldPath(&Widget::spec, &test::WidgetSpec::size).chain()};
+      FieldPath(&Widget::spec, &test::WidgetSpec::size).detail_chain()};
   CHECK(part.detail_configuration(zeros).at("spec") == parse_yaml("{color: red, size: 1}"));
   part->spec.size = 0;
   CHECK(part.to_json().at("spec") == parse_yaml("{color: red, size: 0}"));

@@ -23,6 +23,7 @@ struct ExecOptions {
   CallOptions call{};
 };
 
+/// A piece of output, which need not be a whole line.
 struct ProcessOutput {
   enum class Stream : std::uint8_t { stdout_, stderr_ };
 

@@ -25,6 +25,7 @@ struct GetOptions {
   CallOptions call{};
 };
 
+/// How a list's `resource_version` binds the server. `unset` leaves that to its defaults.
 enum class VersionMatch : std::uint8_t { unset, exact, not_older_than };
 
 struct ListOptions {

@@ -6,6 +6,7 @@
 
 namespace kubeloop {
 
+/// The objects of a list, or of one page of it.
 template <Object T>
 struct List {
   /// `resource_version` is where a watch can go on, and `continue_` where the next page begins.
@@ -13,6 +14,7 @@ struct List {
   std::vector<T> items{};
 };
 
+/// What came of a delete.
 template <Object T>
 struct Removal {
   /// False if there was no such object.

@@ -34,6 +34,7 @@ class Channel {
     co_return value;
   }
 
+  /// Later sends fail. What the channel holds can still be received.
   void close() {
     closed_ = true;
     changed_.notify_all();

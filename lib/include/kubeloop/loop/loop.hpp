@@ -61,6 +61,7 @@ Task<Loop> this_loop();
 /// Lets everything else that is ready run first. An await that is ready at once never does.
 Task<> yield();
 
+/// Waits on the loop's clock, which on a ManualLoop is virtual. Cancellation ends the wait.
 Task<> sleep_for(Duration delay);
 
 }  // namespace kubeloop

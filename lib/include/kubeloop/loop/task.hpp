@@ -23,6 +23,7 @@ using Executor = boost::asio::any_io_executor;
 bool is_cancellation(const std::exception& error);
 bool is_cancellation(const std::exception_ptr& error);
 
+/// Throws that exception.
 [[noreturn]] void throw_cancelled();
 
 namespace detail {

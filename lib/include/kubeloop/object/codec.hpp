@@ -36,6 +36,7 @@ std::string to_yaml(const T& value) {
   return write_yaml(to_json(value));
 }
 
+/// Throws DecodeError if the text has several documents.
 template <class T>
 T from_yaml(std::string_view text) {
   return from_json<T>(parse_yaml(text));
@@ -60,6 +61,7 @@ DynamicObject to_dynamic(const T& object) {
   return from_json<DynamicObject>(to_json(object));
 }
 
+/// Throws DecodeError if the object is of another kind or version.
 template <Resource T>
 T from_dynamic(const DynamicObject& object) {
   return from_json<T>(to_json(object));

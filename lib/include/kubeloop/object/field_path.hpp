@@ -37,7 +37,8 @@ class FieldPath {
     append<T>(first, rest...);
   }
 
-  [[nodiscard]] const detail::FieldChain& chain() const { return chain_; }
+  /// For the library's own use.
+  [[nodiscard]] const detail::FieldChain& detail_chain() const { return chain_; }
 
  private:
   template <class Expected, class Owner, class Member, class... Rest>

@@ -83,6 +83,7 @@ class GeneratedMember {
   detail::Field field_;
 };
 
+/// Names a generated resource, which is namespaced and has no subresource unless told otherwise.
 class GeneratedKind {
  public:
   constexpr GeneratedKind(std::string_view group, std::string_view version, std::string_view kind,

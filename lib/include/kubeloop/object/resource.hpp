@@ -46,6 +46,7 @@ template <class T>
 concept CheckedObject = Object<T> || NoObject<T>::value;
 }  // namespace detail
 
+/// T's group, version, kind, plural and scope.
 template <Resource T>
 ApiResource resource_of() {
   return detail::resource_of(*detail::table_of<T>());

@@ -16,6 +16,7 @@ struct Among {
   Selector labels{};
 };
 
+/// `unchanged` means that nothing was stored, whether or not a request was sent.
 enum class ApplyOutcome : std::uint8_t { created, changed, unchanged };
 
 /// An object as the server holds it after an apply.
@@ -75,6 +76,7 @@ Task<Applied<T>> as_applied(Task<std::pair<std::shared_ptr<const void>, ApplyOut
 /// controller, those through `client()` included. A name alone is in the namespace of `key()`.
 class Context {
  public:
+  /// For the library's own use. A test gets a Context by running its reconciler in fake::Cluster.
   explicit Context(detail::Reconciliation& run) : run_(run) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;

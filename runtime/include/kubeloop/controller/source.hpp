@@ -69,6 +69,7 @@ class Source {
   std::shared_ptr<detail::SourceSpec> spec_;
 };
 
+/// The cache of a kind of children, as `owns` declares it.
 template <detail::CheckedObject T>
 class OwnedSource : public Source<T> {
  public:

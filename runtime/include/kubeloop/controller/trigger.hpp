@@ -29,6 +29,7 @@ struct Trigger {
   /// The object that changed, where one did.
   std::string kind{};
   ObjectKey key{};
+  /// For the library's own use.
   detail::TriggerStates detail_states{};
 
   /// For `updated`: paths such as "spec.replicas", and never values.

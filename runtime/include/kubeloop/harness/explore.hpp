@@ -16,6 +16,7 @@ struct ExploreOptions {
   ClusterOptions cluster{};
 };
 
+/// How many runs passed, and how many faults struck in all of them.
 struct ExploreSummary {
   int runs = 0;
   int faults = 0;

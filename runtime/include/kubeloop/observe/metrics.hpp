@@ -20,6 +20,7 @@ struct MetricRegistry;
 /// Each distinct set is kept until it is removed, so take values from a small range.
 using MetricLabels = std::map<std::string, std::string>;
 
+/// A total that only rises.
 class Counter {
  public:
   /// Throws InvalidArgument for an amount that is negative or not a number.
@@ -31,6 +32,7 @@ class Counter {
   std::shared_ptr<detail::MetricSeries> series_;
 };
 
+/// A value that rises and falls.
 class Gauge {
  public:
   void set(double value) const;
@@ -42,6 +44,7 @@ class Gauge {
   std::shared_ptr<detail::MetricSeries> series_;
 };
 
+/// Counts values by bucket.
 class Histogram {
  public:
   /// Throws InvalidArgument for a value that is not a number.

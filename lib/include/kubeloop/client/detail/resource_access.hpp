@@ -106,7 +106,7 @@ template <class T>
 std::vector<FieldChain> chains_of(const std::vector<FieldPath<T>>& paths) {
   std::vector<FieldChain> chains;
   chains.reserve(paths.size());
-  for (const FieldPath<T>& path : paths) chains.push_back(path.chain());
+  for (const FieldPath<T>& path : paths) chains.push_back(path.detail_chain());
   return chains;
 }
 
