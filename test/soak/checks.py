@@ -1,4 +1,6 @@
 """The checks of caches, finalizers and resources. Each gives a line for each problem."""
+from statistics import median
+
 from api import Kind, key_of
 
 HEAP = "kubeloop_heap_bytes"
@@ -29,9 +31,10 @@ def stuck_finalizers(tenant):
 
 
 def usage_of(operator):
-    """The least of a few readings, since the last one's connection may not have been closed yet."""
-    readings = [operator.metrics() for _ in range(3)]
-    return {name: int(min(each[name] for each in readings)) for name in (HEAP, DESCRIPTORS, TASKS)}
+    """Medians, since a reading can catch a connection that closes or a watch between two events."""
+    readings = [operator.metrics() for _ in range(7)]
+    return {name: int(median(each[name] for each in readings))
+            for name in (HEAP, DESCRIPTORS, TASKS)}
 
 
 def excess_usage(operator, baseline):

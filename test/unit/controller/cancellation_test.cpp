@@ -260,7 +260,7 @@ class Copier final : public Reconciler<ConfigMap> {
 TEST_CASE("a manager that is stopped at any step ends its reconciles and frees its Lease",
           "[cancel]") {
   test::SocketLoop sockets(test::SocketLoop::Clock::held);
-  const auto front = std::make_shared<Front>(sockets.loop());
+  auto front = std::make_shared<Front>(sockets.loop());
   const Client client(sockets.loop(), front);
   const std::size_t tasks = detail::live_tasks();
   int steps = 0;
