@@ -22,8 +22,8 @@ struct WorkQueueOptions {
 /// priorities always go first; equal ones go in the order in which they became due at that
 /// priority.
 ///
-/// `Key` needs `std::hash` and `==`. A queue belongs to one loop: from other threads, reach it with
-/// `Loop::post`. It must outlive its items. Destroying it cancels the calls of `get`.
+/// `Key` needs copying, `std::hash` and `==`. A queue belongs to one loop: from other threads,
+/// reach it with `Loop::post`. It must outlive its items. Destroying it cancels the calls of `get`.
 template <class Key>
 class WorkQueue {
  public:
@@ -45,7 +45,7 @@ class WorkQueue {
       if (entry_ != nullptr) queue_->finish(*entry_);
     }
 
-    [[nodiscard]] const Key& key() const { return key_of(*entry_); }
+    [[nodiscard]] const Key& key() const { return stored_key(*entry_).key; }
     /// The priority that the key waited with.
     [[nodiscard]] int priority() const { return priority_; }
 
@@ -81,7 +81,7 @@ class WorkQueue {
 
   /// Clears the key's count of failures, which takes memory until then. A waiting key still waits.
   void forget(const Key& key) {
-    const auto found = entries_.find(key);
+    const auto found = entries_.find(hashed(key));
     if (found == entries_.end()) return;
     found->second.retries = 0;
     if (found->second.blank()) entries_.erase(found);
@@ -89,7 +89,7 @@ class WorkQueue {
 
   /// The failures of the key since it was last forgotten.
   [[nodiscard]] int retries(const Key& key) const {
-    const auto found = entries_.find(key);
+    const auto found = entries_.find(hashed(key));
     return found == entries_.end() ? 0 : found->second.retries;
   }
 
@@ -123,19 +123,37 @@ class WorkQueue {
   [[nodiscard]] std::size_t backing_off() const { return schedule_.backing_off(); }
 
  private:
-  /// Not noexcept, which makes libstdc++ store each hash instead of computing it again.
-  struct Hash {
-    std::size_t operator()(const Key& key) const { return std::hash<Key>()(key); }
+  /// A key is hashed once on its way through the queue.
+  template <class Held>
+  struct Hashed {
+    Held key;
+    std::size_t hash;
   };
+  struct ByHashed {
+    using is_transparent = void;
+    std::size_t operator()(const auto& hashed) const noexcept { return hashed.hash; }
+    bool operator()(const auto& left, const auto& right) const { return left.key == right.key; }
+  };
+  using Entries = std::unordered_map<Hashed<Key>, detail::QueueEntry, ByHashed, ByHashed>;
 
-  static const Key& key_of(const detail::QueueEntry& entry) {
-    return *static_cast<const Key*>(entry.key);
+  static Hashed<const Key&> hashed(const Key& key) { return {key, std::hash<Key>()(key)}; }
+
+  static const Hashed<Key>& stored_key(const detail::QueueEntry& entry) {
+    return *static_cast<const Hashed<Key>*>(entry.key);
   }
 
   detail::QueueEntry& entry_of(const Key& key) {
-    auto& [stored_key, entry] = *entries_.try_emplace(key).first;
-    entry.key = &stored_key;
-    return entry;
+    const auto wanted = hashed(key);
+    auto found = entries_.find(wanted);
+    if (found != entries_.end()) return found->second;
+    if (spare_.empty()) {
+      found = entries_.try_emplace({key, wanted.hash}).first;
+    } else {
+      spare_.key().key = key;
+      spare_.key().hash = wanted.hash;
+      found = entries_.insert(std::move(spare_)).position;
+    }
+    return found->second = {.key = &found->first};
   }
 
   std::optional<Item> item_of(detail::QueueEntry* entry) {
@@ -145,10 +163,12 @@ class WorkQueue {
 
   void finish(detail::QueueEntry& entry) {
     schedule_.finish(entry);
-    if (entry.blank()) entries_.erase(entries_.find(key_of(entry)));
+    if (entry.blank()) spare_ = entries_.extract(stored_key(entry));
   }
 
-  std::unordered_map<Key, detail::QueueEntry, Hash> entries_;
+  Entries entries_;
+  /// The last entry that left, whose memory the next one takes.
+  typename Entries::node_type spare_;
   detail::QueueSchedule schedule_;
 };
 
