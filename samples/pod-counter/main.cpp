@@ -18,8 +18,7 @@ namespace {
 
 namespace asio = boost::asio;
 using kubeloop::api::core::v1::Pod;
-
-std::vector<std::string> node_of(const Pod& pod) { return {pod.spec.node_name}; }
+using kubeloop::api::core::v1::PodSpec;
 
 void print_counts(const kubeloop::Lister<Pod>& pods) {
   for (const std::string& node : pods.index_values("node")) {
@@ -41,7 +40,7 @@ asio::awaitable<void> count_pods() {
   const kubeloop::Client client(kubeloop::Loop(executor), kubeloop::load_config(),
                                 {.field_manager = "pod-counter"});
   const kubeloop::Informer<Pod> pods(client.resource<Pod>());
-  pods.add_index("node", node_of);
+  pods.add_index("node", kubeloop::FieldPath(&Pod::spec, &PodSpec::node_name));
 
   co_await kubeloop::with_task_group([&](kubeloop::TaskGroup& group) -> asio::awaitable<void> {
     group.spawn(pods.run());

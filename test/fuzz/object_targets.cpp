@@ -78,6 +78,11 @@ void fuzz_protobuf(std::string_view input) {
   if (found == nullptr || found == &PartialObjectMetadata::kubeloop_table) return;
   const TypeTable& table = *found;
   const auto object = attempt([&] { return from_wire(table, Encoding::protobuf, parts.second); });
+  const auto checked = attempt([&] {
+    detail::decode_message_parts(table, parts.second, {}, table.make().get());
+    return true;
+  });
+  require(checked.has_value() == object.has_value(), "checking refuses what decoding does");
   if (!object) return;
   const Decoded again = table.make();
   detail::decode_protobuf(table, detail::encode_protobuf(table, object->get()), again.get());

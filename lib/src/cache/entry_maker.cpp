@@ -83,6 +83,20 @@ Packer::Sampling sampling_of_kind(const ApiResource& resource) {
   return secrets ? Packer::Sampling::off : Packer::Sampling::on;
 }
 
+/// What CacheEntry's constructor reads. Empty for a type that is always decoded whole.
+std::vector<FieldChain> fields_of_an_entry(const TypeTable& table) {
+  const Field* metadata = table.find("metadata");
+  if (!table.built_in || metadata == nullptr || &table == &PartialObjectMetadata::kubeloop_table) {
+    return {};
+  }
+  std::vector<FieldChain> fields;
+  for (const std::string_view name : {"name", "namespace", "uid", "resourceVersion", "generation",
+                                      "deletionTimestamp", "labels", "ownerReferences"}) {
+    fields.push_back({metadata, ObjectMeta::kubeloop_table.find(name)});
+  }
+  return fields;
+}
+
 }  // namespace
 
 EntryMaker::EntryMaker(const TypeTable& table, ApiResource resource, std::size_t decoded_budget,
@@ -90,18 +104,47 @@ EntryMaker::EntryMaker(const TypeTable& table, ApiResource resource, std::size_t
     : shelf_(std::make_shared<EntryShelf>(table, std::move(resource), decoded_budget)),
       transform_(std::move(transform)),
       filing_for_(std::move(filing_for)),
-      packer_(sampling_of_kind(shelf_->resource)) {}
+      packer_(sampling_of_kind(shelf_->resource)) {
+  if (!transform_) needed_ = fields_of_an_entry(table);
+}
+
+void EntryMaker::note_new_indexes() {
+  if (!filing_for_) return;
+  for (FieldChain& reads : filing_for_->index_reads(indexes_)) {
+    ++indexes_;
+    if (reads.empty()) needed_.clear();
+    if (!needed_.empty()) needed_.push_back(std::move(reads));
+  }
+}
+
+std::shared_ptr<void> EntryMaker::decode_enough(bool stays_decoded, const WireObject& wire) const {
+  if (stays_decoded || needed_.empty() || wire.encoding != Encoding::protobuf) {
+    return shelf_->decode(wire);
+  }
+  try {
+    std::shared_ptr<void> object = shelf_->table.make();
+    decode_message_parts(shelf_->table, wire.bytes, needed_, object.get());
+    return object;
+  } catch (const DecodeError&) {
+    // This fails too, and names the object.
+    return shelf_->decode(wire);
+  }
+}
 
 RawDelta EntryMaker::make(DeltaType type, const WireObject& wire) {
   const TypeTable& table = shelf_->table;
-  const std::shared_ptr<void> object = shelf_->decode(wire);
+  const bool unlimited = shelf_->pool.budget() == unlimited_budget;
+  const bool stays_decoded = unlimited || type != DeltaType::replaced;
+  note_new_indexes();
+  const std::shared_ptr<void> object = decode_enough(stays_decoded, wire);
   DecodedEntry decoded(metadata_of(table, object.get()), object);
   // After the entry has taken its metadata, so that no transform can damage the cache.
   if (transform_) transform_(object.get());
 
   RawDelta delta{.type = type};
-  if (filing_for_ && type != DeltaType::deleted) delta.filing = filing_for_->filing_of(decoded);
-  if (shelf_->pool.budget() == unlimited_budget) {
+  if (filing_for_ && type != DeltaType::deleted)
+    delta.filing = filing_for_->filing_of(decoded, indexes_);
+  if (unlimited) {
     delta.entry = std::make_shared<const UnpackedEntry>(std::move(decoded), shelf_,
                                                         decoded_weight(wire.bytes.size()));
     return delta;
@@ -117,7 +160,7 @@ RawDelta EntryMaker::make(DeltaType type, const WireObject& wire) {
     kept.bytes = trimmed;
   }
   auto packed = std::make_shared<const PackedEntry>(std::move(decoded), shelf_, packer_, kept);
-  if (type != DeltaType::replaced) packed->keep(object, Reading::single);
+  if (stays_decoded) packed->keep(object, Reading::single);
   delta.entry = std::move(packed);
   return delta;
 }

@@ -10,8 +10,8 @@ namespace kubeloop::detail {
 
 struct EntryShelf;
 
-/// Turns the objects of one kind, as they arrive, into cache entries. Each is decoded once here,
-/// which is when it is checked, trimmed and filed in the store's indexes.
+/// Turns the objects of one kind, as they arrive, into cache entries. Each is checked here, trimmed
+/// and filed in the store's indexes, and decoded no further than that takes.
 class EntryMaker {
  public:
   /// `filing_for` may be null. Otherwise the deltas are for that store alone.
@@ -27,10 +27,18 @@ class EntryMaker {
   [[nodiscard]] CacheMemory memory() const;
 
  private:
+  void note_new_indexes();
+  [[nodiscard]] std::shared_ptr<void> decode_enough(bool stays_decoded,
+                                                    const WireObject& wire) const;
+
   std::shared_ptr<EntryShelf> shelf_;
   RawTransform transform_;
   std::shared_ptr<EntryStore> filing_for_;
   Packer packer_;
+  /// How many of the store's indexes are known here.
+  std::size_t indexes_ = 0;
+  /// The fields that an entry and those indexes read. Empty means all.
+  std::vector<FieldChain> needed_;
 };
 
 }  // namespace kubeloop::detail

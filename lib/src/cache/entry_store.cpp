@@ -87,11 +87,11 @@ struct EntryStore::State {
     }
   }
 
-  /// Adds the indexes that a filing lacks.
-  std::string completed(std::string filing, const CacheEntry& entry) {
+  /// Adds those of the first `count` indexes that a filing lacks.
+  std::string completed(std::string filing, const CacheEntry& entry, std::size_t count) {
     std::size_t known = 0;
     for (std::string_view rest = filing; !rest.empty(); take_text(rest)) ++known;
-    for (; known < indexes.size(); ++known) append_text(filing, filing_in(indexes[known], entry));
+    for (; known < count; ++known) append_text(filing, filing_in(indexes.at(known), entry));
     return filing;
   }
 
@@ -187,14 +187,15 @@ EntryStore::EntryStore(ApiResource resource, Logger log)
 
 EntryStore::~EntryStore() = default;
 
-void EntryStore::add_index(std::string name, RawIndexFunction function) {
+void EntryStore::add_index(std::string name, RawIndexFunction function, FieldChain reads) {
   if (!function) throw InvalidArgument("the index " + quote(name) + " has no function");
   const std::scoped_lock writer(state_->writing);
   if (has_index(name)) {
     throw InvalidArgument("the cache of " + state_->plural() + " already has an index " +
                           quote(name));
   }
-  StoreIndex index{.name = std::move(name), .function = std::move(function)};
+  StoreIndex index{
+      .name = std::move(name), .function = std::move(function), .reads = std::move(reads)};
   std::vector<std::string> filings;
   filings.reserve(state_->slots.size());
   for (const StoreSlot& slot : state_->slots) {
@@ -207,9 +208,28 @@ void EntryStore::add_index(std::string name, RawIndexFunction function) {
   state_->indexes.push_back(std::move(index));
 }
 
-std::string EntryStore::filing_of(const CacheEntry& entry) {
+void EntryStore::add_field_index(std::string name, const FieldChain& field) {
+  RawIndexFunction function = index_of_field(field);
+  if (!function) {
+    throw InvalidArgument("the index " + quote(name) + " cannot use the field " +
+                          quote(field.back()->name) +
+                          ", which is not text. Give add_index a function instead.");
+  }
+  add_index(std::move(name), std::move(function), field);
+}
+
+std::vector<FieldChain> EntryStore::index_reads(std::size_t skipped) const {
+  std::vector<FieldChain> reads;
+  const std::shared_lock lock(state_->reading);
+  for (const StoreIndex& index : std::span(state_->indexes).subspan(skipped)) {
+    reads.push_back(index.reads);
+  }
+  return reads;
+}
+
+std::string EntryStore::filing_of(const CacheEntry& entry, std::size_t indexes) {
   const std::scoped_lock writer(state_->writing);
-  return state_->completed({}, entry);
+  return state_->completed({}, entry, indexes);
 }
 
 bool EntryStore::has_index(std::string_view name) const {
@@ -223,7 +243,8 @@ std::vector<RawChange> EntryStore::apply(const RawDeltas& batch) {
   std::vector<std::pair<const RawDelta*, std::string>> to_store;
   for (const RawDelta& delta : batch.deltas) {
     if (!state_->needs_storing(delta)) continue;
-    to_store.emplace_back(&delta, state_->completed(delta.filing, *delta.entry));
+    to_store.emplace_back(&delta,
+                          state_->completed(delta.filing, *delta.entry, state_->indexes.size()));
   }
 
   std::vector<RawChange> changes;

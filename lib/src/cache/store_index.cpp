@@ -3,6 +3,34 @@
 #include "cache/text_list.hpp"
 
 namespace kubeloop::detail {
+namespace {
+
+void collect_texts(const TypeTable& type, const void* value, std::span<const Field* const> onward,
+                   std::vector<std::string>& texts) {
+  if (type.container != nullptr) {
+    type.for_each(value, [&](std::string_view, const void* element) {
+      collect_texts(*type.element, element, onward, texts);
+    });
+  } else if (onward.empty()) {
+    texts.push_back(*static_cast<const std::string*>(value));
+  } else {
+    collect_texts(*onward[0]->type, onward[0]->in(value), onward.subspan(1), texts);
+  }
+}
+
+}  // namespace
+
+RawIndexFunction index_of_field(FieldChain field) {
+  const TypeTable* held = field.back()->type;
+  while (held->container != nullptr) held = held->element;
+  if (held->shape != Shape::string) return nullptr;
+  return [chain = std::move(field)](const CacheEntry& entry) {
+    std::vector<std::string> texts;
+    const std::shared_ptr<const void> object = entry.detail_object();
+    collect_texts(*chain[0]->type, chain[0]->in(object.get()), std::span(chain).subspan(1), texts);
+    return texts;
+  };
+}
 
 std::string StoreIndex::filing_of(const CacheEntry& entry) const {
   std::string filing = "+";

@@ -38,8 +38,13 @@ struct StoreIndex {
 
   std::string name{};
   RawIndexFunction function{};
+  /// Empty if the function may read any field.
+  FieldChain reads{};
   std::map<std::string, SlotSet, std::less<>> by_value{};
   SlotSet unindexed{};
 };
+
+/// Gives the texts in that field. Null if it holds anything else.
+RawIndexFunction index_of_field(FieldChain field);
 
 }  // namespace kubeloop::detail

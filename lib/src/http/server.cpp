@@ -72,7 +72,7 @@ class HttpServer::State {
 
 HttpServer::HttpServer(const Loop& loop, std::shared_ptr<RoundTripper> handler,
                        HttpServerOptions options)
-    : state_(std::make_unique<State>(loop, std::move(handler), std::move(options))) {}
+    : state_(std::make_shared<State>(loop, std::move(handler), std::move(options))) {}
 
 HttpServer::~HttpServer() = default;
 
@@ -83,7 +83,7 @@ std::string HttpServer::url() const {
 }
 
 Task<> HttpServer::run() {
-  return with_task_group([this](TaskGroup& group) { return state_->accept_all(group); });
+  return with_task_group([state = state_](TaskGroup& group) { return state->accept_all(group); });
 }
 
 void HttpServer::set_identity(const TlsIdentity& identity) { state_->set_identity(identity); }

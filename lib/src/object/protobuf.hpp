@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kubeloop/object/detail/type_table.hpp>
+#include <kubeloop/object/field_path.hpp>
 #include <string>
 
 namespace kubeloop::detail {
@@ -23,6 +24,12 @@ std::string seal_envelope(const Envelope& envelope);
 /// A struct with no envelope, to and from the bytes of its message.
 void decode_message(const TypeTable& table, std::string_view bytes, void* value);
 std::string encode_message(const TypeTable& table, const void* value);
+
+/// Past this many, all is decoded.
+inline constexpr std::size_t most_wanted_parts = 64;
+/// Refuses just what `decode_message` does, but is sure to fill in only the wanted fields.
+void decode_message_parts(const TypeTable& table, std::string_view bytes,
+                          std::span<const FieldChain> wanted, void* value);
 
 /// The bytes of the length-delimited field `number`; empty if there is none. Throws DecodeError.
 std::string_view find_protobuf_field(std::string_view message, std::uint32_t number);

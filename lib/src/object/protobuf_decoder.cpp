@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <kubeloop/object/codec.hpp>
 #include <protozero/pbf_reader.hpp>
 
@@ -29,8 +30,22 @@ class ProtobufDecoder {
     }
   }
 
+  void decode_root_parts(std::string_view bytes, std::span<const FieldChain> wanted, void* value) {
+    wanted_ = wanted;
+    try {
+      parts(root_, bytes, value, 0, Chains().set());
+    } catch (const protozero::exception&) {
+      fail(damaged_protobuf);
+    }
+  }
+
  private:
-  void message(const TypeTable& table, std::string_view bytes, void* value) {
+  /// Some of `wanted_`.
+  using Chains = std::bitset<most_wanted_parts>;
+
+  /// Calls `known(field, reader)`, which takes the value, or else `unknown(number, bytes)`.
+  template <class Known, class Unknown>
+  void each_field(const TypeTable& table, std::string_view bytes, Known known, Unknown unknown) {
     if (depth_ > max_nesting) fail("the value is nested too deeply");
     pbf_reader reader = reader_of(bytes);
     auto field = table.wire.begin();
@@ -41,20 +56,117 @@ class ProtobufDecoder {
       while (field != table.wire.end() && field->number < number) ++field;
       if (field == table.wire.end() || field->number != number) {
         reader.skip();
-        KeptFields::ensure(table, value)
-            .protobuf.push_back({&table, number, std::string(start, reader.data().data())});
+        unknown(number, std::string_view(start, reader.data().data()));
         continue;
       }
       trail_[depth_++] = &*field;
-      if (field->type->shape == Shape::string) {
-        // Most fields are, and this spares them the dispatch.
-        assign_text(as<std::string>(field->in(value)), this->bytes(reader));
-      } else if (field->wrapped) {
-        wrapped(*field->type, reader, field->in(value));
-      } else {
-        read(*field->type, reader, field->in(value));
-      }
+      known(*field, reader);
       --depth_;
+    }
+  }
+
+  void message(const TypeTable& table, std::string_view bytes, void* value) {
+    each_field(
+        table, bytes,
+        [&](const Field& field, pbf_reader& reader) { member(field, reader, field.in(value)); },
+        [&](std::uint32_t number, std::string_view unknown) {
+          KeptFields::ensure(table, value)
+              .protobuf.push_back({&table, number, std::string(unknown)});
+        });
+  }
+
+  void member(const Field& field, pbf_reader& reader, void* value) {
+    if (field.type->shape == Shape::string) {
+      // Most fields are, and this spares them the dispatch.
+      assign_text(as<std::string>(value), bytes(reader));
+    } else if (field.wrapped) {
+      wrapped(*field.type, reader, value);
+    } else {
+      read(*field.type, reader, value);
+    }
+  }
+
+  /// `among` are the chains whose first `step` fields lead here.
+  void parts(const TypeTable& table, std::string_view contents, void* value, std::size_t step,
+             Chains among) {
+    const auto part = [&](const Field& field, pbf_reader& reader) {
+      if (field.name.empty())
+        return parts(*field.type, bytes(reader), field.in(value), step, among);
+      Chains onward;
+      bool whole = field.type->shape != Shape::message;
+      for (std::size_t index = 0; index < wanted_.size(); ++index) {
+        if (!among[index] || wanted_[index][step]->name != field.name) continue;
+        onward[index] = true;
+        whole = whole || wanted_[index].size() == step + 1;
+      }
+      if (onward.none()) return check_member(field, reader);
+      whole ? member(field, reader, field.in(value))
+            : parts(*field.type, bytes(reader), field.in(value), step + 1, onward);
+    };
+    each_field(table, contents, part, [](std::uint32_t, std::string_view) {});
+  }
+
+  // These three fail just where reading does, and keep nothing.
+
+  void check_member(const Field& field, pbf_reader& reader) {
+    if (field.type->shape == Shape::string) {
+      bytes(reader);
+    } else if (field.wrapped) {
+      check_wrapped(*field.type, reader);
+    } else {
+      check(*field.type, reader);
+    }
+  }
+
+  void check_wrapped(const TypeTable& table, pbf_reader& outer) {
+    pbf_reader reader = reader_of(bytes(outer));
+    while (reader.next(1)) check(table, reader);
+  }
+
+  void check(const TypeTable& table, pbf_reader& reader) {
+    const auto read_into = [&](auto scratch) { read(table, reader, &scratch); };
+    switch (table.shape) {
+      case Shape::boolean:
+      case Shape::int32:
+      case Shape::int64:
+        integer(reader);
+        break;
+      case Shape::string:
+        bytes(reader);
+        break;
+      case Shape::real:
+        return read_into(0.0);
+      case Shape::quantity:
+        return read_into(Quantity());
+      case Shape::time:
+        return read_into(Time());
+      case Shape::micro_time:
+        return read_into(MicroTime());
+      case Shape::optional:
+        return check(*table.element, reader);
+      case Shape::list:
+        if (!is_packed(table, reader)) return check(*table.element, reader);
+        for ([[maybe_unused]] const std::int64_t number : reader.get_packed_int64()) {
+        }
+        break;
+      case Shape::map: {
+        const std::string_view entry = bytes(reader);
+        find_protobuf_field(entry, 1);
+        for (pbf_reader inner = reader_of(entry); inner.next(2);) {
+          table.element->shape == Shape::list ? check_wrapped(*table.element, inner)
+                                              : check(*table.element, inner);
+        }
+        break;
+      }
+      case Shape::message:
+      case Shape::one_of:
+        return each_field(
+            table, bytes(reader),
+            [this](const Field& field, pbf_reader& inner) { check_member(field, inner); },
+            [](std::uint32_t, std::string_view) {});
+      default:
+        // Any contents make a value of the other types.
+        small_message(table, bytes(reader), nullptr);
     }
   }
 
@@ -105,10 +217,14 @@ class ProtobufDecoder {
     }
   }
 
+  static bool is_packed(const TypeTable& list, const pbf_reader& reader) {
+    const bool numbers = list.element->shape == Shape::int32 || list.element->shape == Shape::int64;
+    return numbers && reader.wire_type() == pbf_wire_type::length_delimited;
+  }
+
   void list_item(const TypeTable& table, pbf_reader& reader, void* value) {
     const TypeTable& element = *table.element;
-    const bool numbers = element.shape == Shape::int32 || element.shape == Shape::int64;
-    if (numbers && reader.wire_type() == pbf_wire_type::length_delimited) {
+    if (is_packed(table, reader)) {
       for (const std::int64_t number : reader.get_packed_int64()) {
         store_integer(element, number, table.container->insert(value, {}));
       }
@@ -139,7 +255,7 @@ class ProtobufDecoder {
         reader.skip();
       }
     }
-    if (contents.empty()) return;
+    if (contents.empty() || value == nullptr) return;
     try {
       store_small(table, numbers[1], numbers[2], text, value);
     } catch (const Error& error) {
@@ -193,6 +309,7 @@ class ProtobufDecoder {
   }
 
   const TypeTable& root_;
+  std::span<const FieldChain> wanted_;
   /// The first `depth_` are the fields that lead to the one being read.
   std::array<const Field*, max_nesting + 1> trail_{};
   std::size_t depth_ = 0;
@@ -232,6 +349,14 @@ void decode_message(const TypeTable& table, std::string_view bytes, void* value)
     throw DecodeError(std::string(table.name) + " is not a built-in type, so has no protobuf form");
   }
   ProtobufDecoder(table).decode_root(bytes, value);
+}
+
+void decode_message_parts(const TypeTable& table, std::string_view bytes,
+                          std::span<const FieldChain> wanted, void* value) {
+  if (!table.built_in || wanted.size() > most_wanted_parts) {
+    return decode_message(table, bytes, value);
+  }
+  ProtobufDecoder(table).decode_root_parts(bytes, wanted, value);
 }
 
 void decode_protobuf(const TypeTable& table, std::string_view bytes, void* value) {

@@ -1,4 +1,5 @@
 unit_sources += files(
+  'field_index_test.cpp',
   'indexer_test.cpp',
   'informer_test.cpp',
   'model_test.cpp',

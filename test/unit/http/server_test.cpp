@@ -126,6 +126,12 @@ TEST_CASE("a server's certificate can be replaced while it runs", "[http]") {
   CHECK(rig.get().status == 200);
 }
 
+TEST_CASE("a server's task goes on serving when the server is destroyed", "[http]") {
+  Rig rig(Protocol::plain);
+  rig.http1.reset();
+  CHECK(rig.get().status == 200);
+}
+
 TEST_CASE("a server that cannot listen says where and why", "[http]") {
   const Rig rig(Protocol::plain);
   const auto make = [&](HttpServerOptions options) {

@@ -19,6 +19,12 @@ class Indexer : public Lister<T> {
   void add_index(std::string name, IndexFunction<T> function) const {
     writable_->add_index(std::move(name), detail::erase_index<T>(std::move(function)));
   }
+  /// Files each object under the text in that field, or under all of them where the path goes
+  /// through a list or a map. Unlike a function, it spares an informer decoding the rest of each
+  /// object that it lists. Throws InvalidArgument if the field does not hold text.
+  void add_index(std::string name, const FieldPath<T>& field) const {
+    writable_->add_field_index(std::move(name), field.detail_chain());
+  }
 
   /// Adds the object, or replaces the one with its key.
   void put(T object) const {

@@ -43,6 +43,9 @@ class Informer {
   void add_index(std::string name, IndexFunction<T> function) const {
     core_->store()->add_index(std::move(name), detail::erase_index<T>(std::move(function)));
   }
+  void add_index(std::string name, const FieldPath<T>& field) const {
+    core_->store()->add_field_index(std::move(name), field.detail_chain());
+  }
   /// Safe from any thread.
   [[nodiscard]] Lister<T> lister() const { return Lister<T>(core_); }
 

@@ -54,6 +54,7 @@ class HttpServer {
   [[nodiscard]] std::string url() const;
 
   /// Serves until it is cancelled, and then closes the port and every connection. Call it once.
+  /// The task may outlive the server.
   Task<> run();
 
   /// The certificate for connections from now on. Throws InvalidArgument, and keeps the old one,
@@ -62,7 +63,7 @@ class HttpServer {
 
  private:
   class State;
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;
 };
 
 /// The response with which a handler of HttpServer accepts a request for a WebSocket. `protocol` is

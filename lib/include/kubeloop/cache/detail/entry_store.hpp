@@ -5,6 +5,7 @@
 #include <kubeloop/cache/change.hpp>
 #include <kubeloop/cache/delta.hpp>
 #include <kubeloop/cache/snapshot.hpp>
+#include <kubeloop/object/field_path.hpp>
 #include <kubeloop/object/selector.hpp>
 
 namespace kubeloop {
@@ -39,10 +40,14 @@ class EntryStore {
   EntryStore& operator=(const EntryStore&) = delete;
   ~EntryStore();
 
-  void add_index(std::string name, RawIndexFunction function);
+  /// `reads` is the only field that the function reads, or empty.
+  void add_index(std::string name, RawIndexFunction function, FieldChain reads = {});
+  void add_field_index(std::string name, const FieldChain& field);
   [[nodiscard]] bool has_index(std::string_view name) const;
-  /// Runs the index functions ahead of `apply`, while the object is at hand decoded.
-  [[nodiscard]] std::string filing_of(const CacheEntry& entry);
+  /// The `reads` of each index but the first `skipped`.
+  [[nodiscard]] std::vector<FieldChain> index_reads(std::size_t skipped) const;
+  /// Runs the first `indexes` functions ahead of `apply`, while the object is at hand decoded.
+  [[nodiscard]] std::string filing_of(const CacheEntry& entry, std::size_t indexes);
   /// Readers see all of the batch or none of it.
   std::vector<RawChange> apply(const RawDeltas& batch);
 
