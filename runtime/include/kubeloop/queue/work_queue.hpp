@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <kubeloop/loop/loop.hpp>
 #include <kubeloop/queue/detail/queue_schedule.hpp>
@@ -163,7 +164,12 @@ class WorkQueue {
 
   void finish(detail::QueueEntry& entry) {
     schedule_.finish(entry);
-    if (entry.blank()) spare_ = entries_.extract(stored_key(entry));
+    if (!entry.blank()) return;
+    auto left = entries_.extract(stored_key(entry));
+    if constexpr (std::default_initializable<Key>) {
+      left.key().key = Key();
+      spare_ = std::move(left);
+    }
   }
 
   Entries entries_;
