@@ -1,22 +1,26 @@
 #include "http/gzip_body.hpp"
 
-#include <zlib.h>
+#include <isa-l/igzip_lib.h>
 
 #include <array>
+#include <cstdint>
 #include <kubeloop/loop/loop.hpp>
+#include <optional>
 
 namespace kubeloop::detail {
 namespace {
 
+std::string gzip_fault(int result) {
+  if (result == ISAL_INCORRECT_CHECKSUM) return "its checksum is wrong";
+  if (result == ISAL_INVALID_WRAPPER || result == ISAL_UNSUPPORTED_METHOD) return "it is not gzip";
+  return "its data cannot be inflated";
+}
+
 class GzipBody final : public BodyReader {
  public:
   explicit GzipBody(std::unique_ptr<BodyReader> compressed) : compressed_(std::move(compressed)) {
-    constexpr int gzip_framing = 16;
-    if (inflateInit2(&zlib_, MAX_WBITS + gzip_framing) != Z_OK) throw std::bad_alloc();
+    start_member();
   }
-  GzipBody(const GzipBody&) = delete;
-  GzipBody& operator=(const GzipBody&) = delete;
-  ~GzipBody() override { inflateEnd(&zlib_); }
 
   Task<std::string_view> read() override {
     // A little input can make a great deal of output, with no wait in between.
@@ -36,28 +40,39 @@ class GzipBody final : public BodyReader {
   }
 
  private:
+  void start_member() {
+    isal_inflate_init(&state_);
+    state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    isal_gzip_header_init(&header_.emplace());
+  }
+
   std::size_t inflate_some() {
     const std::string_view input = input_.substr(0, output_.size());
-    zlib_.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(input.data()));
-    zlib_.avail_in = static_cast<uInt>(input.size());
-    zlib_.next_out = reinterpret_cast<Bytef*>(output_.data());
-    zlib_.avail_out = static_cast<uInt>(output_.size());
-    const int result = inflate(&zlib_, Z_NO_FLUSH);
-    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR) {
+    state_.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(input.data()));
+    state_.avail_in = static_cast<std::uint32_t>(input.size());
+    state_.next_out = reinterpret_cast<std::uint8_t*>(output_.data());
+    state_.avail_out = static_cast<std::uint32_t>(output_.size());
+    // isal_inflate can read a header too, but not one that arrives in pieces.
+    const int result = header_ ? isal_read_gzip_header(&state_, &*header_) : isal_inflate(&state_);
+    if (result == ISAL_DECOMP_OK) {
+      header_.reset();
+    } else if (result != ISAL_END_INPUT) {
       throw TransportError(TransportError::Cause::protocol,
-                           std::string("a gzip response is corrupt: ") +
-                               (zlib_.msg != nullptr ? zlib_.msg : zError(result)));
+                           "a gzip response is corrupt: " + gzip_fault(result));
     }
-    input_.remove_prefix(input.size() - zlib_.avail_in);
-    inside_member_ = result != Z_STREAM_END;
-    output_was_full_ = inside_member_ && zlib_.avail_out == 0;
+    input_.remove_prefix(input.size() - state_.avail_in);
+    const std::size_t inflated = output_.size() - state_.avail_out;
+    inside_member_ = state_.block_state != ISAL_BLOCK_FINISH;
+    output_was_full_ = inside_member_ && inflated == output_.size();
     // Several members may follow one another.
-    if (!inside_member_) inflateReset(&zlib_);
-    return output_.size() - zlib_.avail_out;
+    if (!inside_member_) start_member();
+    return inflated;
   }
 
   std::unique_ptr<BodyReader> compressed_;
-  z_stream zlib_{};
+  inflate_state state_{};
+  /// Set until the member's header has been read.
+  std::optional<isal_gzip_header> header_;
   std::string_view input_;
   std::array<char, std::size_t{64} << 10U> output_{};
   unsigned reads_ = 0;

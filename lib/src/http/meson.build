@@ -1,6 +1,5 @@
 nghttp2_dep = dependency('libnghttp2', version: '>=1.47', include_type: 'system')
-zlib_dep = dependency('zlib', include_type: 'system')
-lib_dependencies += [nghttp2_dep, zlib_dep]
+lib_dependencies += [nghttp2_dep, dependency('libisal', version: '>=2.30', include_type: 'system')]
 lib_sources += files(
   'byte_stream.cpp',
   'connection_pool.cpp',

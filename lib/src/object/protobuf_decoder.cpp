@@ -44,8 +44,10 @@ class ProtobufDecoder {
   using Chains = std::bitset<most_wanted_parts>;
 
   /// Calls `known(field, reader)`, which takes the value, or else `unknown(number, bytes)`.
+  /// Flattened, since the calls into protozero would take as long as its work.
   template <class Known, class Unknown>
-  void each_field(const TypeTable& table, std::string_view bytes, Known known, Unknown unknown) {
+  [[gnu::flatten]] void each_field(const TypeTable& table, std::string_view bytes, Known known,
+                                   Unknown unknown) {
     if (depth_ > max_nesting) fail("the value is nested too deeply");
     pbf_reader reader = reader_of(bytes);
     auto field = table.wire.begin();
@@ -106,9 +108,16 @@ class ProtobufDecoder {
     each_field(table, contents, part, [](std::uint32_t, std::string_view) {});
   }
 
-  // These three fail just where reading does, and keep nothing.
+  // These four fail just where reading does, and keep nothing.
 
-  void check_member(const Field& field, pbf_reader& reader) {
+  void check_message(const TypeTable& table, std::string_view contents) {
+    each_field(
+        table, contents,
+        [this](const Field& field, pbf_reader& inner) { check_member(field, inner); },
+        [](std::uint32_t, std::string_view) {});
+  }
+
+  [[gnu::always_inline]] void check_member(const Field& field, pbf_reader& reader) {
     if (field.type->shape == Shape::string) {
       bytes(reader);
     } else if (field.wrapped) {
@@ -160,10 +169,7 @@ class ProtobufDecoder {
       }
       case Shape::message:
       case Shape::one_of:
-        return each_field(
-            table, bytes(reader),
-            [this](const Field& field, pbf_reader& inner) { check_member(field, inner); },
-            [](std::uint32_t, std::string_view) {});
+        return check_message(table, bytes(reader));
       default:
         // Any contents make a value of the other types.
         small_message(table, bytes(reader), nullptr);
@@ -291,12 +297,12 @@ class ProtobufDecoder {
     if (reader.wire_type() != type) fail("the field has the wrong protobuf type");
   }
 
-  std::int64_t integer(pbf_reader& reader) const {
+  [[gnu::flatten]] std::int64_t integer(pbf_reader& reader) const {
     expect(reader, pbf_wire_type::varint);
     return reader.get_int64();
   }
 
-  std::string_view bytes(pbf_reader& reader) const {
+  [[gnu::flatten]] std::string_view bytes(pbf_reader& reader) const {
     expect(reader, pbf_wire_type::length_delimited);
     const protozero::data_view view = reader.get_view();
     return {view.data(), view.size()};

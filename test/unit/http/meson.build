@@ -1,4 +1,4 @@
-unit_dependencies += zlib_dep
+unit_dependencies += dependency('zlib', include_type: 'system')
 unit_sources += files(
   'http2_test.cpp',
   'proxy_test.cpp',

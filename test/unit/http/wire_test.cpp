@@ -49,6 +49,39 @@ TEST_CASE("every framing of a body gives the same bytes, however it is split", "
   CHECK(fetch_verbatim(reply, step).body == "hello");
 }
 
+TEST_CASE("gzip with a name in its header is inflated, wherever it is cut", "[http]") {
+  const std::string text = patterned(200'000);
+  std::string named = gzipped(text);
+  named[3] = 0x0c;  // An extra field and a name follow.
+  named.insert(10, std::string("\x02\0abpods.json\0", 14));
+  const std::size_t step = GENERATE(as<std::size_t>(), 13, 1000, mebibyte);
+  CHECK((fetch_verbatim(gzip_reply(named + gzipped("") + named), step).body == text + text));
+}
+
+TEST_CASE("damaged gzip never passes for other text", "[http]") {
+  test::SocketLoop sockets;
+  const std::string text = patterned(2000);
+  const std::string sound = gzipped(text);
+  std::size_t refused = 0;
+  for (std::size_t at = 0; at < sound.size(); ++at) {
+    std::string changed = sound;
+    changed[at] = static_cast<char>(changed[at] ^ (1 << at % 8));
+    for (const std::string& damaged :
+         {changed, sound.substr(0, at + 1 < sound.size() ? at + 1 : 1)}) {
+      CAPTURE(at, damaged.size());
+      const auto body = detail::make_gzip_body(make_body(damaged));
+      try {
+        const std::string inflated = sockets.run(read_all(*body, mebibyte));
+        REQUIRE((damaged == changed && inflated == text));
+      } catch (const TransportError&) {
+        ++refused;
+      }
+    }
+  }
+  // A header's time and system are under no checksum.
+  CHECK(refused > 2 * sound.size() - 20);
+}
+
 TEST_CASE("a reply that stops early is interrupted", "[http]") {
   const std::string reply =
       GENERATE(as<std::string>(), "", "HTTP/1.1 200 OK\r\nContent-Le",
