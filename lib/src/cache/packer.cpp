@@ -6,6 +6,8 @@
 #include <kubeloop/base/error.hpp>
 #include <utility>
 
+#include <boost/container/small_vector.hpp>
+
 namespace kubeloop::detail {
 namespace {
 
@@ -15,6 +17,8 @@ constexpr std::size_t samples_per_round = 4;
 constexpr std::size_t objects_per_trial = 16;
 /// Packs Pods in two thirds of the time of LZ4's default, into 5% more bytes.
 constexpr int acceleration = 4;
+
+using PackingRoom = boost::container::small_vector<char, std::size_t{16} << 10>;
 
 }  // namespace
 
@@ -66,17 +70,17 @@ class Packer::Compressor {
     LZ4_loadDict(&loaded_, dictionary->text.data(), static_cast<int>(dictionary->text.size()));
   }
 
-  /// Gives `bytes` themselves if they do not shrink.
-  [[nodiscard]] std::string compress(std::string_view bytes) const {
+  /// Gives a part of `room`, or `bytes` themselves if they do not shrink.
+  [[nodiscard]] std::string_view compress(std::string_view bytes, PackingRoom& room) const {
     LZ4_stream_t stream = loaded_;
     const int original = static_cast<int>(bytes.size());
     // LZ4 is quicker when it has room for the worst case.
-    std::string result(static_cast<std::size_t>(LZ4_compressBound(original)), '\0');
-    const int size = LZ4_compress_fast_continue(&stream, bytes.data(), result.data(), original,
-                                                static_cast<int>(result.size()), acceleration);
-    if (size <= 0 || size >= original) return std::string(bytes);
-    result.resize(static_cast<std::size_t>(size));
-    return result;
+    const int worst = LZ4_compressBound(original);
+    room.resize(static_cast<std::size_t>(worst), boost::container::default_init);
+    const int size = LZ4_compress_fast_continue(&stream, bytes.data(), room.data(), original, worst,
+                                                acceleration);
+    if (size <= 0 || size >= original) return bytes;
+    return {room.data(), static_cast<std::size_t>(size)};
   }
 
   const std::shared_ptr<const PackingDictionary> dictionary;
@@ -94,7 +98,8 @@ PackedBytes Packer::pack(std::string_view bytes) {
   if (!current_) {
     current_ = std::make_unique<Compressor>(sampling_ == Sampling::on ? bytes : "", totals_);
   }
-  const std::string stored = current_->compress(bytes);
+  PackingRoom room;
+  const std::string_view stored = current_->compress(bytes, room);
   if (sampling_ == Sampling::on) learn_from(bytes, stored.size());
   return {current_->dictionary, stored, bytes.size()};
 }
@@ -103,7 +108,8 @@ void Packer::learn_from(std::string_view bytes, std::size_t packed_size) {
   ++seen_;
   if (rival_ && seen_ % objects_per_trial == 0) {
     trials_by_current_ += packed_size;
-    trials_by_rival_ += rival_->compress(bytes).size();
+    PackingRoom room;
+    trials_by_rival_ += rival_->compress(bytes, room).size();
   }
   const bool due = seen_ % (objects_per_round / samples_per_round) == 0;
   if (due && (samples_.empty() || samples_.size() + bytes.size() <= largest_dictionary)) {
