@@ -51,6 +51,7 @@ TEST_CASE_METHOD(Store, "released: informers and listers", "[compatibility]") {
                                                       .allow_stale_start = false},
                             .decoded_budget = default_decoded_budget});
   informer.add_index("color", IndexFunction<ConfigMap>(color_of));
+  informer.add_index("name", FieldPath(&ConfigMap::metadata, &ObjectMeta::name));
   std::vector<Change<ConfigMap>> changes;
   std::string trace;
   const auto noting = [&trace](char letter) -> Informer<ConfigMap>::Handler {
@@ -70,6 +71,7 @@ TEST_CASE_METHOD(Store, "released: informers and listers", "[compatibility]") {
   CHECK((*lister.get(key_of(first)) == first && !lister.find({"default", "b"})));
   CHECK((lister.size() == 1 && !lister.resource_version().empty()));
   CHECK(lister.index_values("color") == color_of(first));
+  CHECK(lister.by_index("name", first.metadata.name).size() == 1);
   const Snapshot<ConfigMap> red =
       lister.by_index("color", "red", CacheFilter{.namespace_ = "default", .labels = "app"});
   CHECK((red.size() == 1 && red.skipped().empty() && lister.list({.labels = "old"}).empty()));
@@ -112,6 +114,7 @@ TEST_CASE_METHOD(Store, "released: shared informers", "[compatibility]") {
 TEST_CASE_METHOD(Store, "released: the parts of an informer", "[compatibility]") {
   const Indexer<ConfigMap> indexer;
   indexer.add_index("color", color_of);
+  indexer.add_index("name", FieldPath(&ConfigMap::metadata, &ObjectMeta::name));
   indexer.put(map_named("old"));
   const DeltaFifo<ConfigMap> fifo(indexer, 10);
   const Reflector<ConfigMap> reflector(
