@@ -1,7 +1,7 @@
 // Each function adds one subcommand, which runs as its callback and reports failure by throwing.
 #pragma once
 
-#include <CLI/App.hpp>
+#include <CLI/CLI.hpp>
 
 namespace kubeloop::command {
 

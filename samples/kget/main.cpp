@@ -1,7 +1,5 @@
 // A small `kubectl get`, for any resource that a cluster has.
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <iostream>
 #include <kubeloop/config/kubeconfig.hpp>

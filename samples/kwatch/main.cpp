@@ -1,7 +1,5 @@
 // Prints every change to any resource, from a dynamic informer.
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 #include <csignal>
 #include <iostream>
 #include <kubeloop/cache/informer.hpp>

@@ -1,8 +1,6 @@
 #include "manager/command_line.hpp"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 #include <kubeloop/base/json_log.hpp>
 #include <kubeloop/object/duration_text.hpp>
 

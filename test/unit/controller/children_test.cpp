@@ -100,12 +100,13 @@ TEST_CASE("defaults inside an atomic value, and stringData, cause no further wri
        .reconcile = [](const Widget&, WidgetContext& context) -> Task<Result> {
          const api::core::v1::EnvVar name{
              .name = "POD", .value_from = {{.field_ref = {{.field_path = "metadata.name"}}}}};
-         co_await context.apply_owned(Deployment{
+         const Deployment deployment{
              .metadata = {.name = "d"},
              .spec = {.selector = {{.match_labels = {{"a", "b"}}}},
                       .template_ = {
                           .metadata = {.labels = {{"a", "b"}}},
-                          .spec = {.containers = {{.name = "c", .image = "i", .env = {name}}}}}}});
+                          .spec = {.containers = {{.name = "c", .image = "i", .env = {name}}}}}}};
+         co_await context.apply_owned(deployment);
          co_await context.apply_owned(
              Secret{.metadata = {.name = "s"}, .string_data = {{"k", "v"}}});
          co_return Result::after(1min);

@@ -157,7 +157,7 @@ TEST_CASE("the count of transitions stops at its limit", "[leader]") {
 
 TEST_CASE("options with which no election can work are refused", "[leader]") {
   const auto [options, complaint] = GENERATE(table<LeaderElectionOptions, std::string>({
-      {{}, "needs a name"},
+      {LeaderElectionOptions{}, "needs a name"},
       {{.name = "My Lock"}, "\"My Lock\""},
       {{.name = "a", .namespace_ = "a/b"}, "namespace \"a/b\""},
       {{.name = "a", .identity = "\xff"}, "UTF-8"},

@@ -33,7 +33,8 @@ class Indexer : public Lister<T> {
   /// False if there was no such object.
   bool remove(const ObjectKey& key) const {
     const detail::EntryRef entry = writable_->find(key);
-    return entry && !writable_->apply({.deltas = {{DeltaType::deleted, entry}}}).empty();
+    if (!entry) return false;
+    return !writable_->apply({.deltas = {{DeltaType::deleted, entry}}}).empty();
   }
 
   /// Stores a batch from a DeltaFifo as one step, and says what that changed. A listed object that

@@ -30,7 +30,8 @@
       [[maybe_unused]] const auto& [KUBELOOP_DETAIL_EACH(KUBELOOP_DETAIL_BINDING, Type,        \
                                                          __VA_ARGS__)] = kubeloop_value;       \
     };                                                                                         \
-    return std::array{KUBELOOP_DETAIL_EACH(KUBELOOP_DETAIL_FIELD, Type, __VA_ARGS__)};         \
+    return ::kubeloop::detail::joined_fields(                                                  \
+        KUBELOOP_DETAIL_EACH(KUBELOOP_DETAIL_FIELD, Type, __VA_ARGS__));                       \
   }                                                                                            \
   KUBELOOP_DETAIL_RESTORE_WARNINGS                                                             \
   KUBELOOP_DETAIL_CHECK_PLACE(ListsFields, Type, "KUBELOOP_FIELDS")

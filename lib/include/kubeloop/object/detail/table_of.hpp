@@ -27,17 +27,18 @@ concept Generated = requires { T::kubeloop_table; };
 
 template <class T>
 struct TableOf {
-  static const TypeTable value;
+  static const TypeTable kubeloop_table;
 };
 
-/// Only an address, so types can refer to themselves and be described in any order.
+template <class T>
+using TableHolder = std::conditional_t<Generated<T>, T, TableOf<T>>;
+
+/// Only an address, so types can refer to themselves and be described in any order. What builds a
+/// table uses TableHolder instead: GCC builds it in the middle of instantiating this function, and
+/// could not call it again for a type that contains itself.
 template <class T>
 constexpr const TypeTable* table_of() {
-  if constexpr (Generated<T>) {
-    return &T::kubeloop_table;
-  } else {
-    return &TableOf<T>::value;
-  }
+  return &TableHolder<T>::kubeloop_table;
 }
 
 template <class T>
@@ -61,7 +62,7 @@ struct Describe {
 };
 
 template <class T>
-constinit const TypeTable TableOf<T>::value = Describe<T>::table();
+constinit const TypeTable TableOf<T>::kubeloop_table = Describe<T>::table();
 
 template <Shape shape>
 struct DescribeScalar {
@@ -127,7 +128,7 @@ struct DescribeContainer {
 
   static constexpr ContainerAccess access{&size, &for_each, &insert, &clear};
   static constexpr TypeTable table() {
-    return {.shape = shape, .element = table_of<Element>(), .container = &access};
+    return {.shape = shape, .element = &TableHolder<Element>::kubeloop_table, .container = &access};
   }
 };
 

@@ -74,12 +74,23 @@ struct Enumerator {
   std::string_view text;
 };
 
+/// Fields whose `type` is not yet set, for the reason at `table_of`.
+template <class... Member>
+struct UserFields {
+  std::array<Noted<Field>, sizeof...(Member)> noted{};
+};
+
 template <class Member>
-constexpr Noted<Field> user_field(std::size_t offset, const FieldOptions<Member>& options) {
+constexpr UserFields<Member> user_field(std::size_t offset, const FieldOptions<Member>& options) {
+  (void)&table_of<Member>;  // Refuses a type that cannot be encoded, even in an unused struct.
   Noted<Field> field = OptionsAccess::field(options);
-  field.table.type = table_of<Member>();
   field.table.offset = static_cast<std::uint32_t>(offset);
-  return field;
+  return {{field}};
+}
+
+template <class... Member>
+constexpr UserFields<Member...> joined_fields(const UserFields<Member>&... field) {
+  return {{field.noted.front()...}};
 }
 
 template <class T>
@@ -141,21 +152,32 @@ constexpr Noted<KindTable> user_kind(std::string_view group, std::string_view ve
 }
 
 template <class T>
+constexpr auto spec_field() {
+  return user_field(offsetof(T, spec), FieldOptions<decltype(T::spec)>("spec"));
+}
+
+template <class T>
+constexpr auto status_field() {
+  return user_field(offsetof(T, status), FieldOptions<decltype(T::status)>("status"));
+}
+
+template <class T>
 constexpr auto user_fields() {
   if constexpr (ListsFields<T>) {
     return kubeloop_fields(Tag<T>{});
   } else if constexpr (UserResource<T>) {
-    std::array<Noted<Field>, 1 + int{HasSpec<T>} + int{HasStatus<T>}> fields{
-        user_field(offsetof(T, metadata), FieldOptions<ObjectMeta>("metadata"))};
-    if constexpr (HasSpec<T>) {
-      fields[1] = user_field(offsetof(T, spec), FieldOptions<decltype(T::spec)>("spec"));
+    auto metadata = user_field(offsetof(T, metadata), FieldOptions<ObjectMeta>("metadata"));
+    if constexpr (HasSpec<T> && HasStatus<T>) {
+      return joined_fields(metadata, spec_field<T>(), status_field<T>());
+    } else if constexpr (HasSpec<T>) {
+      return joined_fields(metadata, spec_field<T>());
+    } else if constexpr (HasStatus<T>) {
+      return joined_fields(metadata, status_field<T>());
+    } else {
+      return metadata;
     }
-    if constexpr (HasStatus<T>) {
-      fields.back() = user_field(offsetof(T, status), FieldOptions<decltype(T::status)>("status"));
-    }
-    return fields;
   } else {
-    return std::array<Noted<Field>, 0>{};
+    return UserFields<>{};
   }
 }
 
@@ -163,17 +185,24 @@ KUBELOOP_DETAIL_RESTORE_WARNINGS
 
 template <class T>
 constexpr auto user_field_table() {
-  const auto noted = user_fields<T>();
-  std::array<Field, std::tuple_size_v<decltype(noted)>> fields{};
-  auto next = fields.begin();
-  for (const Noted<Field>& field : noted) *next++ = field.table;
-  return fields;
+  const auto with_types = []<class... Member>(const UserFields<Member...>& user) {
+    const std::array<const TypeTable*, sizeof...(Member)> types{
+        &TableHolder<Member>::kubeloop_table...};
+    std::array<Field, sizeof...(Member)> fields{};
+    for (std::size_t index = 0; index != fields.size(); ++index) {
+      fields.at(index) = user.noted.at(index).table;
+      fields.at(index).type = types.at(index);
+    }
+    return fields;
+  };
+  const auto user = user_fields<T>();
+  return with_types(user);
 }
 
 template <class T>
 std::vector<SchemaNotes> user_notes() {
   std::vector<SchemaNotes> notes;
-  for (Noted<Field>& field : user_fields<T>()) notes.push_back(std::move(field.notes));
+  for (Noted<Field>& field : user_fields<T>().noted) notes.push_back(std::move(field.notes));
   notes.emplace_back();
   if constexpr (UserResource<T>) notes.back() = kubeloop_kind(Tag<T>{}).notes;
   return notes;
