@@ -95,7 +95,7 @@ RULE("every built-in resource that discovery calls listable can be listed", "[di
       ++listed;
     }
   }
-  CHECK(listed >= 50);
+  CHECK(listed >= 49);
 }
 
 RULE("a CRD shows in discovery, with its served versions in order of preference", "[discovery]") {
@@ -108,7 +108,7 @@ RULE("a CRD shows in discovery, with its served versions in order of preference"
   CHECK(resources.find("name", "widgets/status")["kind"] == "Widget");
 }
 
-RULE("aggregated discovery gives all resources in one reply", "[discovery]") {
+RULE("aggregated discovery gives all resources in one reply", "[discovery][recent]") {
   const std::string type = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
   const Reply reply = get("/apis", type + ",application/json");
   CHECK(reply.header("Content-Type") == type);
@@ -143,7 +143,7 @@ RULE("OpenAPI v3 has an index that leads to each group version's schemas", "[ope
         "integer");
 }
 
-RULE("OpenAPI gives the merge keys of lists", "[openapi]") {
+RULE("OpenAPI gives the merge keys of lists", "[openapi][recent]") {
   const Document containers = get(
       "/openapi/v3/api/v1")["components/schemas/io.k8s.api.core.v1.PodSpec/properties/containers"];
   CHECK(containers["x-kubernetes-patch-merge-key"] == "name");

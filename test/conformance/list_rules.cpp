@@ -101,7 +101,7 @@ RULE("a field that is not selectable is a bad request", "[selector]") {
   CHECK(get("deployments?fieldSelector=spec.replicas=1").outcome() == "400 BadRequest");
 }
 
-RULE("a CRD can declare selectable fields", "[selector]") {
+RULE("a CRD can declare selectable fields", "[selector][recent]") {
   given("widgets/a", "spec: {colour: red}");
   given("widgets/b", "spec: {colour: blue}");
   CHECK(get("widgets?fieldSelector=spec.colour=blue").names() == "[b]");

@@ -160,7 +160,8 @@ RULE("a watch that does not allow bookmarks gets none", "[watch]") {
   CHECK(stream.next() == "end");
 }
 
-RULE("a watch-list sends the present objects, a marked bookmark, and then changes", "[watch]") {
+RULE("a watch-list sends the present objects, a marked bookmark, and then changes",
+     "[watch][recent]") {
   const std::string newest = given("configmaps/a").version();
   Stream stream = watch(watch_list);
   CHECK(stream.next() == "ADDED a");
@@ -172,7 +173,7 @@ RULE("a watch-list sends the present objects, a marked bookmark, and then change
   CHECK(stream.next() == "ADDED b");
 }
 
-RULE("a watch-list from a resourceVersion sends the present, not the history", "[watch]") {
+RULE("a watch-list from a resourceVersion sends the present, not the history", "[watch][recent]") {
   const std::string then = given("configmaps/a").version();
   given("configmaps/b");
   remove("configmaps/a");
@@ -181,7 +182,7 @@ RULE("a watch-list from a resourceVersion sends the present, not the history", "
   CHECK(stream.next() == "BOOKMARK");
 }
 
-RULE("a watch-list needs resourceVersionMatch", "[watch]") {
+RULE("a watch-list needs resourceVersionMatch", "[watch][recent]") {
   CHECK(get("configmaps?watch=true&sendInitialEvents=true&allowWatchBookmarks=true").invalid() ==
         "resourceVersionMatch");
 }

@@ -75,13 +75,22 @@ struct AlphaFleet {
 };
 KUBELOOP_RESOURCE(AlphaFleet, "rules.example.com", "v1alpha1", "fleets", .kind("Fleet").unserved())
 
+bool has_selectable_fields() { return test::kubernetes_minor_version() >= 31; }
+
+std::string fleet_crd() {
+  Json crd = to_json(crd_for<AlphaFleet, BetaFleet, Fleet>());
+  if (!has_selectable_fields()) {
+    crd.at("spec").at("versions").as_array().back().as_object().erase("selectableFields");
+  }
+  return write_json(crd);
+}
+
 struct Fleets {
   test::ControlPlane& plane = test::shared_control_plane();
   std::string space = plane.fresh_namespace();
 
   Fleets() {
-    static const std::string installed = plane.kubectl(
-        {"create", "-f", "-"}, write_json(to_json(crd_for<AlphaFleet, BetaFleet, Fleet>())));
+    static const std::string installed = plane.kubectl({"create", "-f", "-"}, fleet_crd());
     REQUIRE(test::eventually([&] { return run({"get", "fl"}).exit_code == 0; }));
   }
   test::ProcessResult run(std::vector<std::string> words, const std::string& input = {}) const {
@@ -167,8 +176,10 @@ TEST_CASE("kubectl finds the columns, the scale, the descriptions and the versio
             .exit_code == 0);
   CHECK(fleets.run({"get", "fl"}).out == "NAME   WANTED   READY\na      7        True\n");
   CHECK_THAT(fleets.run({"get", "fl", "-o", "wide"}).out, mentions("IMAGE"));
-  CHECK(fleets.run({"get", "fl", "-o", "name", "--field-selector=spec.tier=gold"}).out ==
-        "fleet.rules.example.com/a\n");
+  if (has_selectable_fields()) {
+    CHECK(fleets.run({"get", "fl", "-o", "name", "--field-selector=spec.tier=gold"}).out ==
+          "fleet.rules.example.com/a\n");
+  }
   CHECK(test::eventually([&] {
     return fleets.run({"explain", "fleet.spec.image"}).out.find("What each member runs.") !=
            std::string::npos;

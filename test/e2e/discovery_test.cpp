@@ -38,8 +38,18 @@ struct FullCluster {
   FullCluster() {
     LoopThread thread;
     const Client client(thread.loop(), config, {.log = Logger(nullptr)});
-    thread.run(apply_manifest(client, read_manifest(test::source_path("test/e2e/one_of_each.yaml")),
-                              {.namespace_ = "each"}));
+    auto objects = read_manifest(test::source_path("test/e2e/one_of_each.yaml"));
+    if (test::kubernetes_minor_version() < 34) {
+      const auto served = thread.run(Discovery(client).resources());
+      std::erase_if(objects, [&](const DynamicObject& object) {
+        return object.kind != "Gadget" &&
+               std::ranges::none_of(served->resources, [&](const DiscoveredResource& each) {
+                 return each.resource.kind == object.kind &&
+                        each.resource.api_version() == object.api_version;
+               });
+      });
+    }
+    thread.run(apply_manifest(client, std::move(objects), {.namespace_ = "each"}));
   }
 };
 

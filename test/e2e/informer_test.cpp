@@ -104,7 +104,7 @@ TEST_CASE("an informer of ConfigMaps needs one watch-list, and follows its selec
   session.loop.run(maps.remove("b"));
   session.wait_for_changes(5);
   CHECK(session.changes == Lines{"added a", "added b", "updated a", "deleted a", "deleted b"});
-  CHECK(session.reads.size() == 1);
+  if (test::kubernetes_minor_version() >= 34) CHECK(session.reads.size() == 1);
   CHECK(session.reads_with("sendInitialEvents=true") == 1);
 }
 

@@ -110,7 +110,8 @@ TEST_CASE("a refused stream is an ApiError with the server's reason", "[pod-stre
   ClusterConfig nobody = admin_of(pod.plane);
   nobody.impersonate.user = "nobody";
   CHECK_THROWS_MATCHES(pod.run(attach_to_pod(RestClient(pod.sockets.loop(), nobody), pod.key)),
-                       ApiError, Catch::Matchers::Predicate<ApiError>(&ApiError::is_forbidden));
+                       ApiError,
+                       Catch::Matchers::Predicate<ApiError>(std::mem_fn(&ApiError::is_forbidden)));
   CHECK(pod.kubelet->targets.empty());
 }
 

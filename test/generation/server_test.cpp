@@ -13,9 +13,11 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
+/// Beta versions come and go, so servers up to 1.31 are asked for another.
+bool has_device_beta() { return test::kubernetes_minor_version() > 31; }
+
 test::ControlPlane& server() {
-  static test::ControlPlane plane(
-      {.apiserver_flags = {"--runtime-config=resource.k8s.io/v1beta2=true"}});
+  static test::ControlPlane plane({.apiserver_flags = {"--runtime-config=api/beta=true"}});
   return plane;
 }
 
@@ -82,6 +84,16 @@ TEST_CASE("a cluster's CRD gives the same types as its file", "[generation]") {
 
 TEST_CASE("a beta version of a built-in group is generated from the cluster", "[generation]") {
   test::TemporaryDirectory folder;
+  if (!has_device_beta()) {
+    succeed(generate_command(folder, from_cluster("flowcontrol.apiserver.k8s.io/v1beta3")));
+    CHECK(pass_through(folder, "flowcontrol_apiserver_k8s_io::v1beta3::FlowSchema", R"(
+apiVersion: flowcontrol.apiserver.k8s.io/v1beta3
+kind: FlowSchema
+metadata: {name: cards}
+spec: {priorityLevelConfiguration: {name: global-default}, distinguisherMethod: {type: ByUser}}
+)") == "FlowSchema is unchanged\n");
+    return;
+  }
   succeed(generate_command(folder, from_cluster("resource.k8s.io/v1beta2")));
   CHECK(pass_through(folder,
                      "resource_k8s_io::v1beta2::ResourceSlice, "

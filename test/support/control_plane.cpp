@@ -109,6 +109,16 @@ ControlPlane& shared_control_plane() {
   return plane;
 }
 
+int kubernetes_minor_version() {
+  static const int minor = [] {
+    const std::vector<std::string> command{source_path("tools/control-plane").string(), "version"};
+    const std::string text =
+        output_of_success(command, Process(command, {.inherit_environment = true}).wait());
+    return std::stoi(text.substr(text.find('.') + 1));
+  }();
+  return minor;
+}
+
 int check_for_control_plane() {
   constexpr int skipped = 77;
   const auto result =

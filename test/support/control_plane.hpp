@@ -76,6 +76,9 @@ class ControlPlane {
 /// watch-lists on any etcd, and it passes WebSocket streams through to kubelets.
 ControlPlane& shared_control_plane();
 
+/// 34 for Kubernetes 1.34. For tests of what older servers lack.
+int kubernetes_minor_version();
+
 /// For `main`: 0 if a control plane can be started. Otherwise it prints how to get one and gives
 /// the exit code: 77, which means skipped, or 1 when CI=true.
 int check_for_control_plane();
