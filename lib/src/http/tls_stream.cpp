@@ -133,6 +133,7 @@ class TlsStream final : public ByteStream {
     ERR_clear_error();
     std::size_t sent = 0;
     const int result = SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &sent);
+    if (plain_failure_ && !closed_) throw_why_writing_failed();
     const Transfer transfer = outcome(result, sent);
     if (transfer.bytes == 0 && !transfer.blocked_until) throw_closed_by_peer();
     return transfer;
@@ -218,6 +219,18 @@ class TlsStream final : public ByteStream {
     const bool in_handshake = refused || !established_;
     throw TransportError(
         in_handshake ? TransportError::Cause::tls : TransportError::Cause::interrupted, message);
+  }
+
+  /// A peer that refuses our certificate says so and resets. Its reason may still wait to be read.
+  [[noreturn]] void throw_why_writing_failed() {
+    const std::exception_ptr failure = plain_failure_;
+    broken_ = true;
+    ERR_clear_error();
+    char first = 0;
+    SSL_peek(ssl_.get(), &first, 1);
+    plain_failure_ = nullptr;
+    if (is_refusal_of_our_certificate(ERR_GET_REASON(ERR_peek_error()))) throw_protocol_failure();
+    std::rethrow_exception(failure);
   }
 
   [[noreturn]] static void throw_closed_by_peer() {

@@ -1,4 +1,5 @@
 #include "http/tcp.hpp"
+#include "http/tls_stream.hpp"
 #include "site.hpp"
 
 namespace kubeloop::http_test {
@@ -144,6 +145,20 @@ TEST_CASE("a missing or foreign client certificate is reported as refused", "[ht
   CHECK(error.cause() == Cause::tls);
   CHECK_THAT(error.what(), mentions("refused the certificate"));
   CHECK(rig.site->requests.empty());
+}
+
+TEST_CASE("a refused certificate is the reason even when a write is the first to fail", "[http]") {
+  Rig rig(GENERATE(secure_protocols()));
+  demand_client_certificates(rig);
+  auto plain =
+      rig.sockets.run(detail::connect_tcp({.host = "127.0.0.1", .port = rig.server_options.port}));
+  const auto secured = rig.sockets.run(detail::connect_tls(
+      std::move(plain), detail::TlsContext::for_client(rig.options.tls), "localhost", true));
+  const TransportError error = failure_of([&] {
+    for (int writes = 0; writes != 100'000; ++writes) rig.sockets.run(secured.stream->write("a"));
+  });
+  CHECK(error.cause() == Cause::tls);
+  CHECK_THAT(error.what(), mentions("refused the certificate"));
 }
 
 TEST_CASE("https to a plain server says so", "[http]") {
