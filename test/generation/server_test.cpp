@@ -86,12 +86,13 @@ TEST_CASE("a beta version of a built-in group is generated from the cluster", "[
   test::TemporaryDirectory folder;
   if (!has_device_beta()) {
     succeed(generate_command(folder, from_cluster("flowcontrol.apiserver.k8s.io/v1beta3")));
-    CHECK(pass_through(folder, "flowcontrol_apiserver_k8s_io::v1beta3::FlowSchema", R"(
+    CHECK(pass_through(folder, "flowcontrol_apiserver_k8s_io::v1beta3::PriorityLevelConfiguration",
+                       R"(
 apiVersion: flowcontrol.apiserver.k8s.io/v1beta3
-kind: FlowSchema
+kind: PriorityLevelConfiguration
 metadata: {name: cards}
-spec: {priorityLevelConfiguration: {name: global-default}, distinguisherMethod: {type: ByUser}}
-)") == "FlowSchema is unchanged\n");
+spec: {type: Limited, limited: {lendablePercent: 0, limitResponse: {type: Reject}}}
+)") == "PriorityLevelConfiguration is unchanged\n");
     return;
   }
   succeed(generate_command(folder, from_cluster("resource.k8s.io/v1beta2")));
@@ -167,5 +168,9 @@ int main(int argc, char** argv) {
     return 77;
   }
   if (const int missing = kubeloop::test::check_for_control_plane()) return missing;
+  if (crds != nullptr && kubeloop::test::kubernetes_minor_version() < 31) {
+    std::cout << "Skipped: these CRDs have selectable fields, which need Kubernetes 1.31\n";
+    return 77;
+  }
   return kubeloop::test::run_catch(argc, argv);
 }
