@@ -1,7 +1,7 @@
 # The command carries the templates, as pairs of a name and a raw string.
 scaffold_templates = ''
 foreach name : ['CMakeLists.txt', 'Containerfile', 'README.md', 'api.hpp', 'example.yaml',
-    'main.cpp', 'meson.build', 'reconciler.hpp', 'reconciler_test.cpp']
+    'libraries.hpp', 'main.cpp', 'meson.build', 'reconciler.hpp', 'reconciler_test.cpp']
   template_text = import('fs').read('templates' / name + '.in')
   scaffold_templates += '{"' + name + '", R"template(' + template_text + ')template"},\n'
 endforeach

@@ -59,8 +59,8 @@ Files project_files(const ProjectNames& names, BuildSystem build_system) {
   Files files{{".dockerignore", "build/\n"}, {".gitignore", "/build/\n"}};
   const char* build_file = build_system == BuildSystem::cmake ? "CMakeLists.txt" : "meson.build";
   for (const std::filesystem::path path :
-       {build_file, "Containerfile", "README.md", "example.yaml", "src/api.hpp", "src/main.cpp",
-        "src/reconciler.hpp", "test/reconciler_test.cpp"}) {
+       {build_file, "Containerfile", "README.md", "example.yaml", "pch/libraries.hpp",
+        "src/api.hpp", "src/main.cpp", "src/reconciler.hpp", "test/reconciler_test.cpp"}) {
     files.emplace(path.string(), filled_template(path.filename().string(), values));
   }
   return files;

@@ -54,8 +54,8 @@ TEST_CASE("new writes a project and lists its files", "[new]") {
   CHECK(result.exit_code == 0);
   CHECK(result.out ==
         "a b/c/.dockerignore\na b/c/.gitignore\na b/c/Containerfile\na b/c/README.md\n"
-        "a b/c/example.yaml\na b/c/meson.build\na b/c/src/api.hpp\na b/c/src/main.cpp\n"
-        "a b/c/src/reconciler.hpp\na b/c/test/reconciler_test.cpp\n");
+        "a b/c/example.yaml\na b/c/meson.build\na b/c/pch/libraries.hpp\na b/c/src/api.hpp\n"
+        "a b/c/src/main.cpp\na b/c/src/reconciler.hpp\na b/c/test/reconciler_test.cpp\n");
   CHECK(holds(space.read("a b/c/src/api.hpp"),
               R"(KUBELOOP_RESOURCE(Widget, "example.com", "v1alpha1", "widgets",)"));
   CHECK(holds(space.read("a b/c/README.md"), "build/widget-operator manifests --image IMAGE"));
