@@ -60,11 +60,14 @@ std::size_t line_along(YAML::Node node, const NodePath& path) {
 
 /// Values carry no positions, so the text is read again, once something has gone wrong.
 std::size_t line_in(const std::string& text, const YamlDocument& document, const NodePath& path) {
+  std::string lines = detail::normalize_lines(detail::decode_text(text));
+  // Only this document is read: on some text, YAML::LoadAll finds empty documents without end.
+  std::size_t start = 0;
+  for (std::size_t line = 1; line < document.line; ++line) start = lines.find('\n', start) + 1;
+  lines.replace(0, start, document.line - 1, '\n');
   try {
-    for (const YAML::Node& root : YAML::LoadAll(detail::decode_text(text))) {
-      if (line_of_node(root) == document.line) return line_along(root, path);
-    }
-    return document.line;
+    const YAML::Node root = YAML::Load(lines);
+    return line_of_node(root) == document.line ? line_along(root, path) : document.line;
   } catch (const YAML::Exception&) {
     // Some JSON is not YAML.
     return document.line;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <kubeloop/api/core/v1.hpp>
 #include <kubeloop/object/codec.hpp>
 #include <kubeloop/object/crd.hpp>
@@ -32,6 +33,11 @@ spec:
 std::string changed(std::string_view from, std::string_view to) {
   std::string text(box);
   return text.replace(text.find(from), from.size(), to);
+}
+
+std::string with_carriage_returns(std::string text) {
+  std::ranges::replace(text, '\n', '\r');
+  return text;
 }
 
 struct Workspace {
@@ -79,6 +85,8 @@ TEST_CASE("bad input gets its file, line and cause, and no output", "[generation
       {changed("io/v1", "io/v1beta1"), "in.yaml:1: ", "expected apiextensions.k8s.io/v1"},
       {changed("boxes}", "boxes"), "in.yaml: ", "invalid YAML at line"},
       {std::string(box) + "---\n" + changed("integer", "string"), "in.yaml:26: ", "already given"},
+      {with_carriage_returns(changed("integer", "int")), "in.yaml:15: ", "is none of"},
+      {"%a\rb\n\"3\",", "in.yaml:2: ", "expected"},
       {"swagger: '2.0'", "in.yaml:1: ", "OpenAPI v2"},
       {"", "in.yaml: ", "no CustomResourceDefinition"},
   };

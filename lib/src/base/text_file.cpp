@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <kubeloop/base/error.hpp>
 #include <memory>
@@ -91,6 +92,20 @@ std::string decode_text(std::string bytes) {
   }
   if (view.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   return bytes;
+}
+
+std::string normalize_lines(std::string_view text) {
+  std::string lines;
+  lines.reserve(text.size() + 1);
+  while (!text.empty()) {
+    while (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    const auto line = text.substr(0, text.find_first_of("\r\n"));
+    lines += line;
+    lines += '\n';
+    text.remove_prefix(line.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
+  }
+  return lines;
 }
 
 }  // namespace kubeloop::detail

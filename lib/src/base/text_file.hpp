@@ -19,4 +19,8 @@ std::string read_stream(std::FILE* stream, std::string_view name, std::size_t li
 /// Other bytes pass unchanged. Throws DecodeError for broken UTF-16.
 std::string decode_text(std::string bytes);
 
+/// `text` with every line, the last one too, ending in a line feed. The marks that `cat` leaves at
+/// the start of a line when it joins files are dropped.
+std::string normalize_lines(std::string_view text);
+
 }  // namespace kubeloop::detail

@@ -18,22 +18,6 @@ namespace {
 
 constexpr std::string_view yaml_white_space = " \t\n";
 
-/// `text` with every line, the last one too, ending in a line feed. The marks that `cat` leaves at
-/// the start of a line when it joins files are dropped.
-std::string normalize_yaml_lines(std::string_view text) {
-  std::string lines;
-  lines.reserve(text.size() + 1);
-  while (!text.empty()) {
-    while (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-    const auto line = text.substr(0, text.find_first_of("\r\n"));
-    lines += line;
-    lines += '\n';
-    text.remove_prefix(line.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
-  }
-  return lines;
-}
-
 void check_yaml_characters(std::string_view text) {
   for (std::size_t offset = 0; offset < text.size();) {
     const auto character = detail::first_character(text.substr(offset));
@@ -173,7 +157,7 @@ std::vector<YamlDocument> read_json_or_yaml(const std::string& text, std::size_t
 }  // namespace
 
 std::vector<YamlDocument> parse_yaml_documents(std::string_view text) {
-  const std::string lines = normalize_yaml_lines(detail::decode_text(std::string{text}));
+  const std::string lines = detail::normalize_lines(detail::decode_text(std::string{text}));
   const auto start = lines.find_first_not_of(yaml_white_space);
   if (start == std::string::npos) return {};
   if (lines[start] == '{' || lines[start] == '[' || starts_json_comment(lines, start)) {
