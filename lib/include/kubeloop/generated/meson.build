@@ -18,3 +18,4 @@ foreach package : ['meta.v1', 'core.v1'] + api_groups
 endforeach
 generated_headers += custom_target(input: api_model, output: 'clientset.hpp',
   command: [api_generator, '@INPUT@', '@OUTPUT@', 'clientset'], kwargs: installed_header)
+alias_target('generated-headers', generated_headers)
