@@ -39,7 +39,7 @@ fuzzed = {
     'lib/src/fake/schema': ['strategic_merge'],
   },
   'codecs': {
-    'lib/src/object': ['default_value', 'json_cursor', 'json_decoder', 'json_encoder',
+    'lib/src/object': ['decoded_size', 'default_value', 'json_cursor', 'json_decoder', 'json_encoder',
       'json_reader', 'json_text_decoder', 'json_writer', 'kept_fields',
       'protobuf_decoder', 'protobuf_encoder', 'type_table'],
   },

@@ -18,9 +18,9 @@ struct EntryShelf {
                            : nullptr),
         pool(budget) {}
 
-  [[nodiscard]] std::shared_ptr<void> decode(const WireObject& wire) const {
+  [[nodiscard]] std::shared_ptr<void> decode(const WireObject& wire, ObjectWeight& weight) const {
     std::shared_ptr<void> object = table.make();
-    decode_wire(wire, table, resource, object.get());
+    weight = decode_and_weigh(wire, table, resource, object.get());
     return object;
   }
 
@@ -34,9 +34,6 @@ struct EntryShelf {
 };
 
 namespace {
-
-/// About what an object takes once it is decoded.
-std::size_t decoded_weight(std::size_t wire_size) { return 512 + 3 * wire_size; }
 
 class PackedEntry final : public CacheEntry {
  public:
@@ -56,20 +53,20 @@ class PackedEntry final : public CacheEntry {
     return std::string(bytes_.unpack());
   }
 
-  void keep(std::shared_ptr<const void> decoded, Reading reading) const {
-    shelf_->pool.keep(place_, std::move(decoded), decoded_weight(bytes_.original_size()), reading);
+  void keep(std::shared_ptr<const void> decoded, ObjectWeight weight, Reading reading) const {
+    if (weight.excess == 0) shelf_->pool.keep(place_, std::move(decoded), weight.bytes, reading);
   }
 
  private:
   [[nodiscard]] std::shared_ptr<const void> read(Reading reading) const override {
     std::shared_ptr<const void> decoded = shelf_->pool.find(place_, reading);
     if (decoded) return decoded;
+    ObjectWeight weight;
     const std::shared_ptr<void> object =
-        shelf_->decode({.encoding = encoding_, .bytes = bytes_.unpack()});
+        shelf_->decode({.encoding = encoding_, .bytes = bytes_.unpack()}, weight);
     if (shelf_->trimming) mark_trimmed(shelf_->trimming, object.get());
-    decoded = object;
-    keep(decoded, reading);
-    return decoded;
+    keep(object, weight, reading);
+    return with_excess_counted(object, shelf_->table, weight);
   }
 
   Encoding encoding_;
@@ -132,9 +129,9 @@ void EntryMaker::note_new_indexes() {
   }
 }
 
-std::shared_ptr<void> EntryMaker::decode_enough(bool stays_decoded, const WireObject& wire) const {
+std::shared_ptr<void> EntryMaker::decode_enough(bool stays_decoded, const WireObject& wire, ObjectWeight& weight) const {
   if (stays_decoded || needed_.empty() || wire.encoding != Encoding::protobuf) {
-    return shelf_->decode(wire);
+    return shelf_->decode(wire, weight);
   }
   try {
     std::shared_ptr<void> object = shelf_->table.make();
@@ -142,7 +139,7 @@ std::shared_ptr<void> EntryMaker::decode_enough(bool stays_decoded, const WireOb
     return object;
   } catch (const DecodeError&) {
     // This fails too, and names the object.
-    return shelf_->decode(wire);
+    return shelf_->decode(wire, weight);
   }
 }
 
@@ -151,7 +148,8 @@ RawDelta EntryMaker::make(DeltaType type, const WireObject& wire) {
   const bool unlimited = shelf_->pool.budget() == unlimited_budget;
   const bool stays_decoded = unlimited || type != DeltaType::replaced;
   note_new_indexes();
-  const std::shared_ptr<void> object = decode_enough(stays_decoded, wire);
+  ObjectWeight weight;
+  const std::shared_ptr<void> object = decode_enough(stays_decoded, wire, weight);
   DecodedEntry decoded(metadata_of(table, object.get()), object);
   // After the entry has taken its metadata, so that no transform can damage the cache.
   if (shelf_->trimming) {
@@ -164,7 +162,7 @@ RawDelta EntryMaker::make(DeltaType type, const WireObject& wire) {
     delta.filing = filing_for_->filing_of(decoded, indexes_);
   if (unlimited) {
     delta.entry = std::make_shared<const UnpackedEntry>(std::move(decoded), shelf_,
-                                                        decoded_weight(wire.bytes.size()));
+                                                        weight.bytes);
     return delta;
   }
 
@@ -178,7 +176,7 @@ RawDelta EntryMaker::make(DeltaType type, const WireObject& wire) {
     kept.bytes = trimmed;
   }
   auto packed = std::make_shared<const PackedEntry>(std::move(decoded), shelf_, packer_, kept);
-  if (stays_decoded) packed->keep(object, Reading::single);
+  if (stays_decoded) packed->keep(object, weight, Reading::single);
   delta.entry = std::move(packed);
   return delta;
 }

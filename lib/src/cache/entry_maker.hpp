@@ -5,6 +5,7 @@
 #include <kubeloop/client/detail/wire.hpp>
 
 #include "cache/packer.hpp"
+#include "client/decoded_object.hpp"
 
 namespace kubeloop::detail {
 
@@ -30,7 +31,7 @@ class EntryMaker {
  private:
   void note_new_indexes();
   [[nodiscard]] std::shared_ptr<void> decode_enough(bool stays_decoded,
-                                                    const WireObject& wire) const;
+                                                    const WireObject& wire, ObjectWeight& weight) const;
 
   std::shared_ptr<EntryShelf> shelf_;
   std::shared_ptr<EntryStore> filing_for_;

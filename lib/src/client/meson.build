@@ -1,5 +1,6 @@
 lib_sources += files(
   'apply_manifest.cpp',
+  'decoded_object.cpp',
   'discovery.cpp',
   'discovery_fetch.cpp',
   'discovery_file.cpp',

@@ -3,6 +3,7 @@
 #include <kubeloop/object/codec.hpp>
 
 #include "base/quote.hpp"
+#include "client/decoded_object.hpp"
 #include "client/framing.hpp"
 #include "client/receive_object.hpp"
 #include "client/reply_status.hpp"
@@ -14,7 +15,7 @@
 namespace kubeloop::detail {
 namespace {
 
-void decode_reply(const RestResponse& response, const TypeTable& table, const ApiResource& resource,
+ObjectWeight decode_reply(const RestResponse& response, const TypeTable& table, const ApiResource& resource,
                   void* result) {
   WireObject wire{.encoding = encoding_of(response.headers), .bytes = response.body};
   if (wire.encoding == Encoding::protobuf) {
@@ -22,15 +23,16 @@ void decode_reply(const RestResponse& response, const TypeTable& table, const Ap
     check_kind(table, envelope.api_version, envelope.kind);
     wire.bytes = envelope.raw;
   }
-  decode_wire(wire, table, resource, result);
+  return decode_and_weigh(wire, table, resource, result);
 }
 
 Task<> receive_into(ResourceAccess access, RestRequest request, const TypeTable& table,
-                    void* result) {
+                    void* result, ObjectWeight* weight = nullptr) {
   const std::string attempt = request.describe();
   const RestResponse response = co_await access.client().send(std::move(request));
   try {
-    decode_reply(response, table, access.resource(), result);
+    const ObjectWeight decoded = decode_reply(response, table, access.resource(), result);
+    if (weight != nullptr) *weight = decoded;
   } catch (const DecodeError& error) {
     throw DecodeError("the server accepted the request to " + attempt + ", but " + error.what());
   }
@@ -43,7 +45,11 @@ bool means_no_such_object(const ApiError& error) {
 
 Task<std::shared_ptr<const void>> find_object(ResourceAccess access, RestRequest request) {
   try {
-    co_return access.client().detail_pinned(co_await receive_object(access, std::move(request)));
+    const TypeTable& table = access.table();
+    const std::shared_ptr<void> object = table.make();
+    ObjectWeight weight;
+    co_await receive_into(access, std::move(request), table, object.get(), &weight);
+    co_return access.client().detail_pinned(with_excess_counted(object, table, weight));
   } catch (const ApiError& error) {
     if (means_no_such_object(error)) co_return nullptr;
     throw;

@@ -2,6 +2,7 @@
 #include <kubeloop/object/codec.hpp>
 
 #include "base/quote.hpp"
+#include "client/decoded_object.hpp"
 #include "client/framing.hpp"
 #include "object/json_text_decoder.hpp"
 #include "object/protobuf.hpp"
@@ -11,13 +12,23 @@ namespace kubeloop {
 namespace detail {
 namespace {
 
-void decode_wire_json(std::string_view text, const TypeTable& table, const ApiResource& resource,
+std::size_t decode_wire_json(std::string_view text, const TypeTable& table, const ApiResource& resource,
                       void* object) {
-  decode_json_text(table, text, object);
-  if (table.shape != Shape::dynamic) return;
+  const std::size_t bytes = decode_json_text(table, text, object);
+  if (table.shape != Shape::dynamic) return bytes;
   auto& dynamic = as<DynamicObject>(object);
   if (dynamic.api_version.empty()) dynamic.api_version = resource.api_version();
   if (dynamic.kind.empty()) dynamic.kind = resource.kind;
+  return bytes;
+}
+
+std::size_t decode_metadata_into(const WireObject& wire, ObjectMeta& metadata) {
+  const TypeTable& table = ObjectMeta::kubeloop_table;
+  if (wire.encoding == Encoding::protobuf) {
+    return decode_message(table, find_protobuf_field(wire.bytes, 1), &metadata);
+  }
+  const std::string_view text = find_json_member(wire.bytes, "metadata");
+  return text.empty() ? sizeof(metadata) : decode_json_text(table, text, &metadata);
 }
 
 /// The object's name for a message, if that much can be read.
@@ -30,30 +41,36 @@ std::string wire_object_label(const WireObject& wire) {
   }
 }
 
-}  // namespace
-
-void decode_wire(const WireObject& wire, const TypeTable& table, const ApiResource& resource,
+std::size_t decode_wire_object(const WireObject& wire, const TypeTable& table, const ApiResource& resource,
                  void* object) {
   // A server that cannot send metadata alone sends the whole object.
   if (&table == &PartialObjectMetadata::kubeloop_table) {
-    metadata_of(table, object) = decode_wire_metadata(wire);
-    return;
+    return decode_metadata_into(wire, metadata_of(table, object));
   }
   try {
-    wire.encoding == Encoding::json ? decode_wire_json(wire.bytes, table, resource, object)
+    return wire.encoding == Encoding::json ? decode_wire_json(wire.bytes, table, resource, object)
                                     : decode_message(table, wire.bytes, object);
   } catch (const DecodeError& error) {
     throw DecodeError(error.what() + wire_object_label(wire));
   }
 }
 
+}  // namespace
+
+ObjectWeight decode_and_weigh(const WireObject& wire, const TypeTable& table, const ApiResource& resource, void* object) {
+  const std::size_t bytes = decode_wire_object(wire, table, resource, object);
+  const std::size_t usual = (std::size_t{64} << 10U) + (8 * wire.bytes.size());
+  return {.bytes = bytes, .excess = bytes > usual && has_size_limit(table) ? bytes - usual : 0};
+}
+
+void decode_wire(const WireObject& wire, const TypeTable& table, const ApiResource& resource,
+                 void* object) {
+  decode_wire_object(wire, table, resource, object);
+}
+
 ObjectMeta decode_wire_metadata(const WireObject& wire) {
   ObjectMeta metadata;
-  if (wire.encoding == Encoding::protobuf) {
-    decode_message(ObjectMeta::kubeloop_table, find_protobuf_field(wire.bytes, 1), &metadata);
-  } else if (const auto text = find_json_member(wire.bytes, "metadata"); !text.empty()) {
-    decode_wire_json(text, ObjectMeta::kubeloop_table, {}, &metadata);
-  }
+  decode_metadata_into(wire, metadata);
   return metadata;
 }
 

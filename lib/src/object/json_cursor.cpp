@@ -50,21 +50,26 @@ std::optional<std::int64_t> JsonCursor::short_integer() {
 }
 
 std::string_view JsonCursor::unescaped_string(std::string& scratch) {
-  scratch = std::string_view(value().get_string());
+  scratch = std::string_view(scalar().get_string());
   return scratch;
 }
 
-Json JsonCursor::value() {
+Json JsonCursor::scalar() {
+  DecodedSize size;
+  return value(size);
+}
+
+Json JsonCursor::value(DecodedSize& size) {
   std::size_t length = 0;
-  Json json = parse_next_json({at_, end_}, length, max_nesting - depth_);
+  Json json = parse_next_json({at_, end_}, length, size, max_nesting - depth_);
   at_ += length;
   ++oddities_;
   return json;
 }
 
-Json JsonCursor::value_at(Mark start) const {
+Json JsonCursor::value_at(Mark start, DecodedSize size) const {
   std::size_t length = 0;
-  return parse_next_json({start.at, end_}, length, max_nesting - depth_);
+  return parse_next_json({start.at, end_}, length, size, max_nesting - depth_);
 }
 
 void JsonCursor::skip() {
@@ -81,7 +86,7 @@ void JsonCursor::skip() {
       boolean();
       return;
     default:
-      if (!take_null() && !short_integer()) value();
+      if (!take_null() && !short_integer()) scalar();
   }
 }
 
@@ -97,7 +102,7 @@ std::string_view JsonCursor::skip_string() {
   if (stop != end_ && *stop == '"') {
     at_ = stop + 1;
   } else {
-    value();
+    scalar();
   }
   return {start, at_};
 }
@@ -122,11 +127,11 @@ void JsonCursor::skip_object() {
   keys_.resize(first);
 }
 
-std::string JsonCursor::compact_text() {
+std::string JsonCursor::compact_text(const DecodedSize& size) {
   peek();
   const Mark start = mark();
   skip();
-  return is_compact_since(start) ? std::string(start.at, at_) : write_json(value_at(start));
+  return is_compact_since(start) ? std::string(start.at, at_) : write_json(value_at(start, size));
 }
 
 }  // namespace kubeloop::detail

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "object/decoded_size.hpp"
 #include "object/json_plain_run.hpp"
 
 namespace kubeloop::detail {
@@ -66,16 +67,16 @@ class JsonCursor {
     sequence('[', ']', read);
   }
 
-  /// The next value as a document.
-  Json value();
+  /// The next value as a document, which is added to `size`.
+  Json value(DecodedSize& size);
   /// Checks the next value, and passes it.
   void skip();
-  /// The next value as write_json would write it.
-  std::string compact_text();
+  /// The next value as write_json would write it. That may take a document, within `size`.
+  std::string compact_text(const DecodedSize& size);
 
   [[nodiscard]] Mark mark() const { return {.at = at_, .oddities = oddities_}; }
   /// The value that began at the mark, which was made at the present depth.
-  [[nodiscard]] Json value_at(Mark start) const;
+  [[nodiscard]] Json value_at(Mark start, DecodedSize size) const;
   /// True only if write_json would give back all the text since the mark, to the letter. It knows
   /// of repeated keys only in what was skipped.
   [[nodiscard]] bool is_compact_since(Mark start) const { return oddities_ == start.oddities; }
@@ -104,6 +105,8 @@ class JsonCursor {
     if (!take(letter)) give_up();
   }
 
+  /// A string or a number that is not easy.
+  Json scalar();
   char peek_past_spaces();
   bool take_word(std::string_view word);
   std::string_view unescaped_string(std::string& scratch);

@@ -28,16 +28,18 @@ bool is_spelled_within(const TypeTable& type) {
   return type.element != nullptr ? is_spelled_within(*type.element) : type.shape == Shape::message;
 }
 
-void keep_spellings(const TypeTable& table, const JsonObject& object, void* value) {
+void keep_spellings(const TypeTable& table, const JsonObject& object, void* value, DecodedSize& size) {
   for (const Field& field : table.fields) {
     const Json* read = object.if_contains(field.name);
-    if (may_need_spelling(field, value, read != nullptr)) keep_spelling(table, field, read, value);
+    if (may_need_spelling(field, value, read != nullptr)) {
+ keep_spelling(table, field, read, value, size);
+}
   }
 }
 
 class JsonDecoder {
  public:
-  explicit JsonDecoder(const TypeTable& root) : root_(root) {}
+  JsonDecoder(const TypeTable& root, DecodedSize& size) : root_(root), size_(size) {}
 
   void decode_root(const Json& json, void* value) {
     if (root_.kind != nullptr || root_.shape == Shape::dynamic) {
@@ -74,12 +76,14 @@ class JsonDecoder {
         break;
       case Shape::string:
         as<std::string>(value) = base64 ? bytes_of(json) : std::string(text_of(json));
+        size_.add_text(as<std::string>(value).size());
         break;
       case Shape::quantity:
         as<Quantity>(value) = parsed(json.is_number() ? write_json(json) : text_of(json),
                                      [](std::string_view text) { return Quantity::parse(text); });
         break;
       case Shape::int_or_string:
+        if (json.is_string()) size_.add_text(json.get_string().size());
         as<IntOrString>(value) = json.is_string() ? IntOrString(std::string(text_of(json)))
                                                   : IntOrString(integer_of<std::int32_t>(json));
         break;
@@ -94,8 +98,10 @@ class JsonDecoder {
         break;
       case Shape::raw_json:
         as<RawJson>(value) = RawJson::from_value(json);
+        size_.add_text(as<RawJson>(value).text().size());
         break;
       case Shape::json:
+        size_.add_json(json);
         as<Json>(value) = json;
         break;
       case Shape::dynamic:
@@ -112,14 +118,14 @@ class JsonDecoder {
         one_of(table, json, value);
         break;
       case Shape::optional:
-        decode(*table.element, json, table.container->insert(value, {}), base64);
+        decode(*table.element, json, size_.insert(table, value), base64);
         break;
       case Shape::list:
         list(table, json, value, base64);
         break;
       case Shape::map:
         for (const auto& entry : object_of(json)) {
-          void* element = table.container->insert(value, entry.key());
+          void* element = size_.insert(table, value, entry.key());
           descend(entry.key(), *table.element, entry.value(), element, base64);
         }
         break;
@@ -137,7 +143,7 @@ class JsonDecoder {
     if (!json.is_array()) mismatch("a list", json);
     std::size_t index = 0;
     for (const Json& item : json.get_array()) {
-      descend(index++, *table.element, item, table.container->insert(value, {}), base64);
+      descend(index++, *table.element, item, size_.insert(table, value), base64);
     }
   }
 
@@ -160,13 +166,19 @@ class JsonDecoder {
       } else if (implies_type && (key == "apiVersion" || key == "kind")) {
         continue;
       } else if (table.others_offset >= 0) {
-        other_fields_of(table, value)[key] = entry.value();
+        keep_member(other_fields_of(table, value), key, entry.value());
       } else if (table.unknown_offset >= 0) {
-        KeptFields::ensure(table, value).json[key] = entry.value();
+        keep_member(size_.kept_fields(table, value).json, key, entry.value());
       }
     }
-    if (verbatim_ && table.unknown_offset >= 0) keep_spellings(table, object, value);
+    if (verbatim_ && table.unknown_offset >= 0) keep_spellings(table, object, value, size_);
     verbatim_ = was_verbatim;
+  }
+
+  void keep_member(JsonObject& object, std::string_view key, const Json& json) {
+    size_.add_json_member(object, key);
+    size_.add_json(json);
+    object[key] = json;
   }
 
   void one_of(const TypeTable& table, const Json& json, void* value) {
@@ -188,7 +200,7 @@ class JsonDecoder {
       if (key == "metadata") {
         descend(key, ObjectMeta::kubeloop_table, entry.value(), &target.metadata, false);
       } else if (key != "apiVersion" && key != "kind") {
-        target.content[key] = entry.value();
+        keep_member(target.content, key, entry.value());
       }
     }
   }
@@ -245,18 +257,25 @@ class JsonDecoder {
   }
 
   const TypeTable& root_;
+  DecodedSize& size_;
   WalkPath path_;
   bool verbatim_ = false;
 };
 
 }  // namespace
 
-void decode_json(const TypeTable& table, const Json& json, void* value) {
-  JsonDecoder(table).decode_root(json, value);
+std::size_t decode_json_document(const TypeTable& table, const Json& json, void* value) {
+  DecodedSize size(table);
+  JsonDecoder(table, size).decode_root(json, value);
+  return size.bytes();
 }
 
-void decode_json_part(const TypeTable& table, const Json& json, void* value, bool verbatim) {
-  JsonDecoder(table).decode_part(json, value, verbatim);
+void decode_json(const TypeTable& table, const Json& json, void* value) {
+  decode_json_document(table, json, value);
+}
+
+void decode_json_part(const TypeTable& table, const Json& json, void* value, bool verbatim, DecodedSize& size) {
+  JsonDecoder(table, size).decode_part(json, value, verbatim);
 }
 
 bool may_need_spelling(const Field& field, const void* object, bool present) {
@@ -264,10 +283,14 @@ bool may_need_spelling(const Field& field, const void* object, bool present) {
   return !is_spelled_within(*field.type) || is_zero(*field.type, field.in(object));
 }
 
-void keep_spelling(const TypeTable& table, const Field& field, const Json* read, void* object) {
+void keep_spelling(const TypeTable& table, const Field& field, const Json* read, void* object, DecodedSize& size) {
   std::optional<Json> canonical = canonical_json_field(table, field, object);
   if (read != nullptr ? canonical && *canonical == *read : !canonical) return;
-  auto& spelling = KeptFields::ensure(table, object)
+  // In a vector that doubles.
+  size.add(2 * sizeof(KeptFields::Spelling));
+  if (read != nullptr) size.add_json(*read);
+  if (canonical) size.add_json(*canonical);
+  auto& spelling = size.kept_fields(table, object)
                        .spellings.emplace_back(KeptFields::Spelling{
                            .field = &field, .read = {}, .canonical = std::move(canonical)});
   if (read != nullptr) spelling.read.emplace(*read, boost::json::storage_ptr());

@@ -24,7 +24,7 @@ class ExactJsonHandler {
   static constexpr std::size_t max_key_size = boost::json::string::max_size();
   static constexpr std::size_t max_string_size = boost::json::string::max_size();
 
-  ExactJsonHandler() { stack_.reset(); }
+  explicit ExactJsonHandler(detail::DecodedSize& size) : size_(size) { stack_.reset(); }
   Json release() { return stack_.release(); }
 
   static bool on_document_begin(Code& /*code*/) { return true; }
@@ -35,10 +35,14 @@ class ExactJsonHandler {
   static bool on_comment(Text /*text*/, Code& /*code*/) { return true; }
 
   bool on_object_end(std::size_t size, Code& /*code*/) {
+    size_.add_json_place();
+    size_.add_json_container(size);
     stack_.push_object(size);
     return true;
   }
   bool on_array_end(std::size_t size, Code& /*code*/) {
+    size_.add_json_place();
+    size_.add_json_container(size);
     stack_.push_array(size);
     return true;
   }
@@ -46,7 +50,8 @@ class ExactJsonHandler {
     stack_.push_chars(text);
     return true;
   }
-  bool on_key(Text text, std::size_t /*size*/, Code& /*code*/) {
+  bool on_key(Text text, std::size_t size, Code& /*code*/) {
+    size_.add_json_key(size);
     stack_.push_key(text);
     return true;
   }
@@ -54,7 +59,9 @@ class ExactJsonHandler {
     stack_.push_chars(text);
     return true;
   }
-  bool on_string(Text text, std::size_t /*size*/, Code& /*code*/) {
+  bool on_string(Text text, std::size_t size, Code& /*code*/) {
+    size_.add_json_place();
+    size_.add_json_text(size);
     stack_.push_string(text);
     return true;
   }
@@ -64,11 +71,13 @@ class ExactJsonHandler {
   }
   bool on_int64(std::int64_t number, Text /*text*/, Code& /*code*/) {
     digits_.clear();
+    size_.add_json_place();
     stack_.push_int64(number);
     return true;
   }
   bool on_uint64(std::uint64_t number, Text /*text*/, Code& /*code*/) {
     digits_.clear();
+    size_.add_json_place();
     stack_.push_uint64(number);
     return true;
   }
@@ -82,19 +91,23 @@ class ExactJsonHandler {
       code = boost::json::error::exponent_overflow;
       return false;
     }
+    size_.add_json_place();
     stack_.push_double(exact);
     return true;
   }
   bool on_bool(bool value, Code& /*code*/) {
+    size_.add_json_place();
     stack_.push_bool(value);
     return true;
   }
   bool on_null(Code& /*code*/) {
+    size_.add_json_place();
     stack_.push_null();
     return true;
   }
 
  private:
+  detail::DecodedSize& size_;
   boost::json::value_stack stack_;
   std::string digits_;
 };
@@ -124,12 +137,12 @@ std::string detail::describe_position(std::string_view text, std::size_t offset)
                      std::ranges::count_if(line, starts_character) + 1);
 }
 
-Json detail::parse_next_json(std::string_view text, std::size_t& offset, std::size_t max_depth) {
+Json detail::parse_next_json(std::string_view text, std::size_t& offset, DecodedSize& size, std::size_t max_depth) {
   const auto rest = text.substr(offset);
   if (rest.empty()) fail_json_at(text, offset, "there is no value");
   boost::json::parse_options options;
   options.max_depth = max_depth;
-  boost::json::basic_parser<ExactJsonHandler> parser{options};
+  boost::json::basic_parser<ExactJsonHandler> parser{options, size};
   boost::system::error_code code;
   offset += parser.write_some(false, rest.data(), rest.size(), code);
   if (code) fail_json_at(text, offset, json_failure_cause(code));
@@ -137,11 +150,13 @@ Json detail::parse_next_json(std::string_view text, std::size_t& offset, std::si
   return parser.handler().release();
 }
 
-Json parse_json(std::string_view text) {
+Json detail::parse_json_within(std::string_view text, DecodedSize size) {
   std::size_t offset = 0;
-  Json value = detail::parse_next_json(text, offset);
+  Json value = parse_next_json(text, offset, size);
   if (offset != text.size()) fail_json_at(text, offset, "more text follows the value");
   return value;
 }
+
+Json parse_json(std::string_view text) { return detail::parse_json_within(text, {}); }
 
 }  // namespace kubeloop

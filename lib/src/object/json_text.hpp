@@ -5,12 +5,17 @@
 #include <string>
 #include <string_view>
 
+#include "object/decoded_size.hpp"
+
 namespace kubeloop::detail {
 
 /// The value that starts at `offset`, where others may follow it. Moves `offset` past the value
 /// and the white space after it.
-Json parse_next_json(std::string_view text, std::size_t& offset,
+Json parse_next_json(std::string_view text, std::size_t& offset, DecodedSize& size,
                      std::size_t max_depth = max_nesting);
+
+/// parse_json, within what is left of `size`.
+Json parse_json_within(std::string_view text, DecodedSize size);
 
 /// Appends `text` as a JSON string.
 void append_json_string(std::string& out, std::string_view text);

@@ -8,6 +8,7 @@
 #include "object/default_value.hpp"
 #include "object/json_cursor.hpp"
 #include "object/json_decoder.hpp"
+#include "object/json_text.hpp"
 #include "object/kept_fields.hpp"
 #include "object/table_walk.hpp"
 
@@ -18,14 +19,15 @@ namespace {
 /// others. It explains no failure: that decoder is asked again, and words the error.
 class JsonTextDecoder {
  public:
-  explicit JsonTextDecoder(std::string_view text) : cursor_(text) {}
+  JsonTextDecoder(const TypeTable& root, std::string_view text) : cursor_(text), size_(root) {}
 
-  void decode_root(const TypeTable& table, void* value) {
+  std::size_t decode_root(const TypeTable& table, void* value) {
     const bool has_kind = table.kind != nullptr || table.shape == Shape::dynamic;
     if (has_kind && cursor_.peek() != '{') JsonCursor::give_up();
     decode(table, value, false);
     cursor_.expect_end();
     check_kind(table, api_version_, kind_);
+    return size_.bytes();
   }
 
  private:
@@ -47,30 +49,31 @@ class JsonTextDecoder {
         return integer<std::int64_t>(table, value);
       case Shape::string:
         if (base64) return bytes(as<std::string>(value));
-        return assign_text(as<std::string>(value), cursor_.string(scratch_));
+        return assign_text(as<std::string>(value), counted_text());
       case Shape::int_or_string:
         if (cursor_.peek() != '"') return integer<std::int32_t, IntOrString>(table, value);
-        as<IntOrString>(value) = IntOrString(std::string(cursor_.string(scratch_)));
+        as<IntOrString>(value) = IntOrString(std::string(counted_text()));
         return;
       case Shape::quantity:
         return parsed<Quantity>(table, value);
       case Shape::time:
         return parsed<Time>(table, value);
       case Shape::raw_json:
-        as<RawJson>(value) = RawJson::from_text(cursor_.compact_text());
+        as<RawJson>(value) = RawJson::from_text(cursor_.compact_text(size_));
+        size_.add_text(as<RawJson>(value).text().size());
         return;
       case Shape::json:
-        as<Json>(value) = cursor_.value();
+        as<Json>(value) = cursor_.value(size_);
         return;
       case Shape::dynamic:
         return dynamic(as<DynamicObject>(value));
       case Shape::message:
         return table.enumeration == nullptr ? message(table, value) : borrow(table, value);
       case Shape::optional:
-        return decode(*table.element, table.container->insert(value, {}), base64);
+        return decode(*table.element, size_.insert(table, value), base64);
       case Shape::list:
         return cursor_.items(
-            [&] { decode(*table.element, table.container->insert(value, {}), base64); });
+            [&] { decode(*table.element, size_.insert(table, value), base64); });
       case Shape::map:
         return map(table, value, base64);
       case Shape::real:
@@ -81,8 +84,15 @@ class JsonTextDecoder {
     }
   }
 
+  std::string_view counted_text() {
+    const std::string_view text = cursor_.string(scratch_);
+    size_.add_text(text.size());
+    return text;
+  }
+
   void borrow(const TypeTable& table, void* value) {
-    decode_json_part(table, cursor_.value(), value, verbatim_);
+    DecodedSize with_document = size_;
+    decode_json_part(table, cursor_.value(with_document), value, verbatim_, size_);
   }
 
   template <class Integer, class Member = Integer>
@@ -103,6 +113,7 @@ class JsonTextDecoder {
   void bytes(std::string& target) {
     std::optional<std::string> decoded = decode_base64(cursor_.string(scratch_));
     if (!decoded) JsonCursor::give_up();
+    size_.add_text(decoded->size());
     target = std::move(*decoded);
     ++conversions_;
   }
@@ -110,7 +121,7 @@ class JsonTextDecoder {
   void map(const TypeTable& table, void* value, bool base64) {
     std::size_t count = 0;
     cursor_.members([&](std::string_view key) {
-      void* element = table.container->insert(value, key);
+      void* element = size_.insert(table, value, key);
       if (table.container->size(value) != ++count) JsonCursor::give_up();
       decode(*table.element, element, base64);
     });
@@ -164,12 +175,13 @@ class JsonTextDecoder {
 
   void unknown(const TypeTable& table, std::string_view key, void* value) {
     if (table.others_offset >= 0) return keep_member(other_fields_of(table, value), key);
-    if (table.unknown_offset >= 0) return keep_member(KeptFields::ensure(table, value).json, key);
+    if (table.unknown_offset >= 0) return keep_member(size_.kept_fields(table, value).json, key);
     cursor_.skip();
   }
 
   void keep_member(JsonObject& object, std::string_view key) {
-    if (!object.emplace(key, cursor_.value()).second) JsonCursor::give_up();
+    size_.add_json_member(object, key);
+    if (!object.emplace(key, cursor_.value(size_)).second) JsonCursor::give_up();
   }
 
   void spelled_field(const TypeTable& table, const Field& field, void* value) {
@@ -179,15 +191,15 @@ class JsonTextDecoder {
     const bool literal = conversions_ == conversions && cursor_.is_compact_since(start);
     if (literal && !is_zero(*field.type, field.in(value))) return;
     if (!may_need_spelling(field, value, true)) return;
-    const Json read = cursor_.value_at(start);
-    keep_spelling(table, field, &read, value);
+    const Json read = cursor_.value_at(start, size_);
+    keep_spelling(table, field, &read, value, size_);
   }
 
-  static void keep_absences(const TypeTable& table, const FieldsSeen& seen, void* value) {
+  void keep_absences(const TypeTable& table, const FieldsSeen& seen, void* value) {
     for (std::size_t index = 0; index < table.fields.size(); ++index) {
       const Field& field = table.fields[index];
       if (!seen[index] && may_need_spelling(field, value, false)) {
-        keep_spelling(table, field, nullptr, value);
+        keep_spelling(table, field, nullptr, value, size_);
       }
     }
   }
@@ -212,6 +224,7 @@ class JsonTextDecoder {
   }
 
   JsonCursor cursor_;
+  DecodedSize size_;
   std::string scratch_;
   /// What the root says that it is.
   std::string api_version_;
@@ -223,19 +236,20 @@ class JsonTextDecoder {
 
 }  // namespace
 
-bool decode_json_text_directly(const TypeTable& table, std::string_view text, void* value) {
+std::optional<std::size_t> decode_json_text_directly(const TypeTable& table, std::string_view text, void* value) {
   try {
-    JsonTextDecoder(text).decode_root(table, value);
-    return true;
+    return JsonTextDecoder(table, text).decode_root(table, value);
+  } catch (const TooLargeToDecode&) {
+    throw;
   } catch (const Error&) {
-    return false;
+    return std::nullopt;
   }
 }
 
-void decode_json_text(const TypeTable& table, std::string_view text, void* value) {
-  if (decode_json_text_directly(table, text, value)) return;
+std::size_t decode_json_text(const TypeTable& table, std::string_view text, void* value) {
+  if (const auto bytes = decode_json_text_directly(table, text, value)) return *bytes;
   restore_default(table, value);
-  decode_json(table, parse_json(text), value);
+  return decode_json_document(table, parse_json_within(text, DecodedSize(table)), value);
 }
 
 bool json_text_has_kind(std::string_view text, std::string_view kind) {
@@ -244,7 +258,8 @@ bool json_text_has_kind(std::string_view text, std::string_view kind) {
     bool found = false;
     cursor.members([&](std::string_view key) {
       if (key != "kind") return cursor.skip();
-      found = cursor.value() == boost::json::string(kind);
+      DecodedSize size;
+      found = cursor.value(size) == boost::json::string(kind);
     });
     cursor.expect_end();
     return found;

@@ -3,16 +3,18 @@
 #pragma once
 
 #include <kubeloop/object/detail/table_of.hpp>
+#include <optional>
 #include <string_view>
 
 namespace kubeloop::detail {
 
-/// Decodes into a default value. Throws DecodeError.
-void decode_json_text(const TypeTable& table, std::string_view text, void* value);
+/// Decodes into a default value, and gives the bytes that it takes. Throws DecodeError.
+std::size_t decode_json_text(const TypeTable& table, std::string_view text, void* value);
 
-/// The first attempt of decode_json_text. False, with the value half written, if the input has an
-/// error or a repeated key, or fills a struct of more than 256 fields.
-bool decode_json_text_directly(const TypeTable& table, std::string_view text, void* value);
+/// The first attempt of decode_json_text. Empty, with the value half written, if the input has an
+/// error or a repeated key, or fills a struct of more than 256 fields. Throws TooLargeToDecode.
+std::optional<std::size_t> decode_json_text_directly(const TypeTable& table, std::string_view text,
+                                                     void* value);
 
 template <class T>
 T from_json_text(std::string_view text) {

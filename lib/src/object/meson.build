@@ -29,6 +29,7 @@ lib_sources += files(
 )
 lib_sources += files(
   'crd.cpp',
+  'decoded_size.cpp',
   'default_value.cpp',
   'dynamic_object.cpp',
   'extract.cpp',

@@ -5,6 +5,8 @@
 #include <kubeloop/object/field_path.hpp>
 #include <string>
 
+#include "object/decoded_size.hpp"
+
 namespace kubeloop::detail {
 
 inline constexpr std::string_view protobuf_magic{"k8s\0", 4};
@@ -21,12 +23,17 @@ struct Envelope {
 Envelope open_envelope(std::string_view bytes);
 std::string seal_envelope(const Envelope& envelope);
 
-/// A struct with no envelope, to and from the bytes of its message.
-void decode_message(const TypeTable& table, std::string_view bytes, void* value);
+/// A struct with no envelope, to and from the bytes of its message. Decoding gives the bytes of
+/// memory that the struct takes.
+std::size_t decode_message(const TypeTable& table, std::string_view bytes, void* value);
 std::string encode_message(const TypeTable& table, const void* value);
 
 /// Past this many, all is decoded.
 inline constexpr std::size_t most_wanted_parts = 64;
+/// So is a longer message, since only that tells whether it is past `max_decoded_bytes`. A shorter
+/// one cannot be, as no two bytes of it make more than `most_bytes_of_a_field`.
+inline constexpr std::size_t most_bytes_of_a_field = 4096;
+inline constexpr std::size_t longest_message_in_parts = 2 * max_decoded_bytes / most_bytes_of_a_field;
 /// Refuses just what `decode_message` does, but is sure to fill in only the wanted fields.
 void decode_message_parts(const TypeTable& table, std::string_view bytes,
                           std::span<const FieldChain> wanted, void* value);

@@ -20,11 +20,12 @@ pbf_reader reader_of(std::string_view bytes) { return {bytes.data(), bytes.size(
 
 class ProtobufDecoder {
  public:
-  explicit ProtobufDecoder(const TypeTable& root) : root_(root) {}
+  explicit ProtobufDecoder(const TypeTable& root) : root_(root), size_(root) {}
 
-  void decode_root(std::string_view bytes, void* value) {
+  std::size_t decode_root(std::string_view bytes, void* value) {
     try {
       message(root_, bytes, value);
+      return size_.bytes();
     } catch (const protozero::exception&) {
       fail(damaged_protobuf);
     }
@@ -72,7 +73,10 @@ class ProtobufDecoder {
         table, bytes,
         [&](const Field& field, pbf_reader& reader) { member(field, reader, field.in(value)); },
         [&](std::uint32_t number, std::string_view unknown) {
-          KeptFields::ensure(table, value)
+          // In a vector that doubles.
+          size_.add(2 * sizeof(KeptFields::Protobuf));
+          size_.add_text(unknown.size());
+          size_.kept_fields(table, value)
               .protobuf.push_back({&table, number, std::string(unknown)});
         });
   }
@@ -80,7 +84,7 @@ class ProtobufDecoder {
   void member(const Field& field, pbf_reader& reader, void* value) {
     if (field.type->shape == Shape::string) {
       // Most fields are, and this spares them the dispatch.
-      assign_text(as<std::string>(value), bytes(reader));
+      store_text(bytes(reader), value);
     } else if (field.wrapped) {
       wrapped(*field.type, reader, value);
     } else {
@@ -195,10 +199,10 @@ class ProtobufDecoder {
         as<double>(value) = reader.get_double();
         break;
       case Shape::string:
-        assign_text(as<std::string>(value), bytes(reader));
+        store_text(bytes(reader), value);
         break;
       case Shape::optional:
-        read(*table.element, reader, table.container->insert(value, {}));
+        read(*table.element, reader, size_.insert(table, value));
         break;
       case Shape::list:
         list_item(table, reader, value);
@@ -213,6 +217,11 @@ class ProtobufDecoder {
       default:
         small_message(table, bytes(reader), value);
     }
+  }
+
+  void store_text(std::string_view text, void* value) {
+    size_.add_text(text.size());
+    assign_text(as<std::string>(value), text);
   }
 
   static void store_integer(const TypeTable& table, std::int64_t number, void* value) {
@@ -232,15 +241,15 @@ class ProtobufDecoder {
     const TypeTable& element = *table.element;
     if (is_packed(table, reader)) {
       for (const std::int64_t number : reader.get_packed_int64()) {
-        store_integer(element, number, table.container->insert(value, {}));
+        store_integer(element, number, size_.insert(table, value));
       }
     } else {
-      read(element, reader, table.container->insert(value, {}));
+      read(element, reader, size_.insert(table, value));
     }
   }
 
   void map_entry(const TypeTable& table, std::string_view entry, void* value) {
-    void* element = table.container->insert(value, find_protobuf_field(entry, 1));
+    void* element = size_.insert(table, value, find_protobuf_field(entry, 1));
     pbf_reader reader = reader_of(entry);
     while (reader.next(2)) {
       table.element->shape == Shape::list ? wrapped(*table.element, reader, element)
@@ -262,6 +271,7 @@ class ProtobufDecoder {
       }
     }
     if (contents.empty() || value == nullptr) return;
+    if (table.shape != Shape::quantity) size_.add_text(text.size());
     try {
       store_small(table, numbers[1], numbers[2], text, value);
     } catch (const Error& error) {
@@ -315,6 +325,7 @@ class ProtobufDecoder {
   }
 
   const TypeTable& root_;
+  DecodedSize size_;
   std::span<const FieldChain> wanted_;
   /// The first `depth_` are the fields that lead to the one being read.
   std::array<const Field*, max_nesting + 1> trail_{};
@@ -350,17 +361,18 @@ Envelope open_envelope(std::string_view bytes) {
           .raw = raw};
 }
 
-void decode_message(const TypeTable& table, std::string_view bytes, void* value) {
+std::size_t decode_message(const TypeTable& table, std::string_view bytes, void* value) {
   if (!table.built_in) {
     throw DecodeError(std::string(table.name) + " is not a built-in type, so has no protobuf form");
   }
-  ProtobufDecoder(table).decode_root(bytes, value);
+  return ProtobufDecoder(table).decode_root(bytes, value);
 }
 
 void decode_message_parts(const TypeTable& table, std::string_view bytes,
                           std::span<const FieldChain> wanted, void* value) {
-  if (!table.built_in || wanted.size() > most_wanted_parts) {
-    return decode_message(table, bytes, value);
+  if (!table.built_in || wanted.size() > most_wanted_parts || bytes.size() > longest_message_in_parts) {
+    decode_message(table, bytes, value);
+    return;
   }
   ProtobufDecoder(table).decode_root_parts(bytes, wanted, value);
 }

@@ -154,7 +154,8 @@ std::vector<YamlDocument> read_json_stream(std::string_view text) {
     line +=
         static_cast<std::size_t>(std::ranges::count(text.substr(counted, offset - counted), '\n'));
     counted = offset;
-    Json value = detail::parse_next_json(text, offset);
+    detail::DecodedSize size;
+    Json value = detail::parse_next_json(text, offset, size);
     if (value.is_null()) continue;
     documents.push_back({.value = std::move(value),
                          .line = line,

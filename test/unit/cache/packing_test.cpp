@@ -134,7 +134,12 @@ TEST_CASE("what a transform removes is not kept", "[cache][packing]") {
 /// An informer of the Widgets w0 to w9, which are of one size.
 struct BudgetRig {
   /// What each of them weighs when decoded.
-  static std::size_t weight() { return 512 + 3 * write_json(to_json(widget(0))).size(); }
+  static std::size_t weight() {
+    Widget decoded;
+    return detail::decode_and_weigh({detail::Encoding::json, write_json(to_json(widget(0)))},
+                                    *detail::table_of<Widget>(), {}, &decoded)
+        .bytes;
+  }
   static Widget widget(int number, int version = 1) {
     return widget_at("w" + std::to_string(number), version, noise(7, 1000));
   }

@@ -1,5 +1,6 @@
 unit_sources += files(
   'conveniences_test.cpp',
+  'decoded_size_test.cpp',
   'discovery_test.cpp',
   'leak_test.cpp',
   'limits_test.cpp',

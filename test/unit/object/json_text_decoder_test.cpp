@@ -132,7 +132,7 @@ std::string joined(const std::string& first, const std::string& second) {
 }
 
 bool decodes_directly(const TypeTable& table, std::string_view text) {
-  return detail::decode_json_text_directly(table, text, table.make().get());
+  return detail::decode_json_text_directly(table, text, table.make().get()).has_value();
 }
 
 TEST_CASE("JSON text that is in order is decoded without a document", "[object][json]") {
@@ -168,7 +168,8 @@ TEST_CASE("any value in any place, also under a repeated key, decodes as in a do
       const std::string member = text.substr(start, colon + 2 - start) + value;
       const std::string_view rest = std::string_view(text).substr(colon + 2);
       std::size_t length = 0;
-      detail::parse_next_json(rest, length);
+      detail::DecodedSize size;
+      detail::parse_next_json(rest, length, size);
       const std::string old_member = text.substr(start, colon + 2 - start + length);
       for (const std::string& members :
            {member, joined(member, old_member), joined(old_member, member)}) {
