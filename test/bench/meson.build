@@ -4,6 +4,7 @@ if benchmark_dep.found()
     'application_bench.cpp',
     'cache_bench.cpp',
     'codec_bench.cpp',
+    'growth_bench.cpp',
     'harness_bench.cpp',
     'main.cpp',
     'queue_bench.cpp',

@@ -129,7 +129,8 @@ void EntryMaker::note_new_indexes() {
   }
 }
 
-std::shared_ptr<void> EntryMaker::decode_enough(bool stays_decoded, const WireObject& wire, ObjectWeight& weight) const {
+std::shared_ptr<void> EntryMaker::decode_enough(bool stays_decoded, const WireObject& wire,
+                                                ObjectWeight& weight) const {
   if (stays_decoded || needed_.empty() || wire.encoding != Encoding::protobuf) {
     return shelf_->decode(wire, weight);
   }
@@ -161,8 +162,7 @@ RawDelta EntryMaker::make(DeltaType type, const WireObject& wire) {
   if (filing_for_ && type != DeltaType::deleted)
     delta.filing = filing_for_->filing_of(decoded, indexes_);
   if (unlimited) {
-    delta.entry = std::make_shared<const UnpackedEntry>(std::move(decoded), shelf_,
-                                                        weight.bytes);
+    delta.entry = std::make_shared<const UnpackedEntry>(std::move(decoded), shelf_, weight.bytes);
     return delta;
   }
 

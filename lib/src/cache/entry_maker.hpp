@@ -30,8 +30,8 @@ class EntryMaker {
 
  private:
   void note_new_indexes();
-  [[nodiscard]] std::shared_ptr<void> decode_enough(bool stays_decoded,
-                                                    const WireObject& wire, ObjectWeight& weight) const;
+  [[nodiscard]] std::shared_ptr<void> decode_enough(bool stays_decoded, const WireObject& wire,
+                                                    ObjectWeight& weight) const;
 
   std::shared_ptr<EntryShelf> shelf_;
   std::shared_ptr<EntryStore> filing_for_;

@@ -8,6 +8,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "base/quote.hpp"
+#include "cache/label_index.hpp"
 #include "cache/log_budget.hpp"
 #include "cache/store_index.hpp"
 #include "cache/text_list.hpp"
@@ -15,6 +16,9 @@
 
 namespace kubeloop::detail {
 namespace {
+
+/// Among so few objects, a list by label needs no index.
+constexpr std::size_t most_slots_to_scan = 32;
 
 struct SlotHash {
   using is_transparent = void;
@@ -31,6 +35,16 @@ struct SameSlot {
 const EntryRef& entry_in_slot(const StoreSlot& slot) { return slot.entry; }
 const EntryRef& entry_in_slot(const StoreSlot* slot) { return slot->entry; }
 
+/// As Selector::matches, but quick for a term of many values.
+bool has_labels(const CacheEntry& entry, const Selector& selector) {
+  return std::ranges::all_of(selector.terms(), [&entry](const Selector::Term& term) {
+    const std::optional<std::string_view> value = entry.label(term.key);
+    if (!value || term.values.size() < 2) return term.matches(value);
+    return std::binary_search(term.values.begin(), term.values.end(), *value) ==
+           (term.op == Selector::Operator::in);
+  });
+}
+
 void add_to_snapshot(RawSnapshot& snapshot, const EntryRef& entry) {
   entry->is_readable() ? snapshot.entries.push_back(entry)
                        : snapshot.skipped.push_back(entry->key());
@@ -38,7 +52,8 @@ void add_to_snapshot(RawSnapshot& snapshot, const EntryRef& entry) {
 
 }  // namespace
 
-/// Members change only under both mutexes, so either is enough to read them.
+/// Members change only under both mutexes, so either is enough to read them. But `labels`
+/// needs only `reading`, since an index function may list.
 struct EntryStore::State {
   State(ApiResource stored, Logger logger) : resource(std::move(stored)), log(std::move(logger)) {}
 
@@ -58,18 +73,44 @@ struct EntryStore::State {
     return resource.plural.empty() ? "objects" : printable(resource.qualified_plural());
   }
 
+  /// Empty for all.
+  [[nodiscard]] const std::string& namespace_in(const CacheFilter& filter) const {
+    static const std::string all;
+    return resource.scope == Scope::cluster ? all : filter.namespace_;
+  }
+
   /// Visits the entries of a sorted set of slots that pass the filter.
   template <class Slots, class Visit>
   void select(const Slots& among, const CacheFilter& filter, Visit visit) const {
-    const bool everywhere = filter.namespace_.empty() || resource.scope == Scope::cluster;
+    const bool everywhere = namespace_in(filter).empty();
     auto next = everywhere ? among.begin() : among.lower_bound(ObjectKey{filter.namespace_, ""});
     for (; next != among.end(); ++next) {
       const EntryRef& entry = entry_in_slot(*next);
       if (!everywhere && entry->key().namespace_ != filter.namespace_) break;
-      if (filter.labels.matches([&](const std::string& key) { return entry->label(key); })) {
-        visit(entry);
+      if (has_labels(*entry, filter.labels)) visit(entry);
+    }
+  }
+
+  [[nodiscard]] bool has_more_than(std::size_t count, const std::string& namespace_name) const {
+    if (namespace_name.empty() || slots.size() <= count) return slots.size() > count;
+    auto next = slots.lower_bound(ObjectKey{namespace_name, ""});
+    for (; next != slots.end() && slot_key(*next).namespace_ == namespace_name; ++next) {
+      if (count-- == 0) return true;
+    }
+    return false;
+  }
+
+  /// The slots of about the term that has the fewest, unless the namespace has as few.
+  [[nodiscard]] std::optional<std::vector<const StoreSlot*>> narrowest(
+      const CacheFilter& filter) const {
+    const std::string& within = namespace_in(filter);
+    for (std::size_t most = most_slots_to_scan; has_more_than(most, within); most *= 4) {
+      for (const Selector::Term& term : filter.labels.terms()) {
+        if (!LabelIndex::can_answer(term)) continue;
+        if (auto found = labels.candidates(term, within, most)) return found;
       }
     }
+    return std::nullopt;
   }
 
   std::string filing_in(const StoreIndex& index, const CacheEntry& entry) {
@@ -118,6 +159,7 @@ struct EntryStore::State {
     const auto found = slots.find(key);
     if (found == slots.end()) return nullptr;
     unfile(*found);
+    labels.unfile(*found);
     by_key.erase(&*found);
     return slots.extract(found).value().entry;
   }
@@ -129,6 +171,7 @@ struct EntryStore::State {
       const StoreSlot& slot = *slots.insert(slots.end(), {entry, std::move(filing)});
       by_key.insert(&slot);
       file(slot);
+      labels.file(slot);
       return nullptr;
     }
     const StoreSlot& slot = **found;
@@ -137,6 +180,7 @@ struct EntryStore::State {
       slot.filing = std::move(filing);
       file(slot);
     }
+    labels.refile(slot, *entry);
     return std::exchange(slot.entry, entry);
   }
 
@@ -178,6 +222,7 @@ struct EntryStore::State {
   std::set<StoreSlot, SlotOrder> slots;
   boost::unordered_flat_set<const StoreSlot*, SlotHash, SameSlot> by_key;
   std::vector<StoreIndex> indexes;
+  LabelIndex labels;
   std::string resource_version;
   bool listed = false;
   LogBudget index_failures;
@@ -281,9 +326,25 @@ EntryRef EntryStore::get(const ObjectKey& key) const {
 
 RawSnapshot EntryStore::list(const CacheFilter& filter) const {
   RawSnapshot snapshot;
-  const std::shared_lock lock(state_->reading);
-  state_->select(state_->slots, filter,
-                 [&](const EntryRef& entry) { add_to_snapshot(snapshot, entry); });
+  std::shared_lock lock(state_->reading);
+  const bool uses_index = std::ranges::any_of(filter.labels.terms(), &LabelIndex::can_answer) &&
+                          state_->has_more_than(most_slots_to_scan, state_->namespace_in(filter));
+  if (uses_index && !state_->labels.covers(filter.labels)) {
+    lock.unlock();
+    {
+      const std::scoped_lock alone(state_->reading);
+      state_->labels.cover(filter.labels, state_->slots);
+    }
+    lock.lock();
+  }
+  if (const auto candidates = uses_index ? state_->narrowest(filter) : std::nullopt) {
+    for (const StoreSlot* slot : *candidates) {
+      if (has_labels(*slot->entry, filter.labels)) add_to_snapshot(snapshot, slot->entry);
+    }
+  } else {
+    state_->select(state_->slots, filter,
+                   [&](const EntryRef& entry) { add_to_snapshot(snapshot, entry); });
+  }
   return snapshot;
 }
 

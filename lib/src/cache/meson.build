@@ -9,6 +9,7 @@ lib_sources += files(
   'history_check.cpp',
   'informer_core.cpp',
   'informer_registry.cpp',
+  'label_index.cpp',
   'packer.cpp',
   'reflector.cpp',
   'shared_informers.cpp',

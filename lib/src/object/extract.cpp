@@ -4,9 +4,11 @@
 #include <kubeloop/object/codec.hpp>
 #include <kubeloop/object/extract.hpp>
 #include <optional>
+#include <unordered_map>
 
 #include "base/quote.hpp"
 #include "object/field_set.hpp"
+#include "object/item_finder.hpp"
 #include "object/json_encoder.hpp"
 #include "object/lookup.hpp"
 
@@ -58,12 +60,17 @@ struct OwnedPlace {
   }
 };
 
-// The step under which the manager owns a list's item, or nothing.
-std::string_view owned_step_of(const FieldSet& list, const Json& item) {
-  for (const auto& [step, subset] : list.children()) {
-    if (ItemKey(step).names(item)) return step;
+// For each item of a list, the step under which the manager owns it, or nothing.
+std::vector<std::string_view> owned_steps_of(const FieldSet& own, const JsonArray& list) {
+  std::vector<std::string_view> steps(list.size());
+  ItemFinder items(list);
+  for (const auto& [step, subset] : own.children()) {
+    const Json* item = items.named(ItemKey(step));
+    if (item == nullptr) continue;
+    std::string_view& known = steps[static_cast<std::size_t>(item - list.data())];
+    if (known.empty()) known = step;
   }
-  return {};
+  return steps;
 }
 
 class OwnedPartReader {
@@ -118,11 +125,11 @@ class OwnedPartReader {
 
   [[nodiscard]] Json items(const OwnedPlace& place, const JsonArray& list) const {
     JsonArray part;
-    FieldSet unseen = *place.own;
-    for (const Json& item : list) {
-      const std::string step(owned_step_of(unseen, item));
-      if (unseen.take(step).empty()) continue;
-      const OwnedPlace inner = place.step(step);
+    const std::vector<std::string_view> steps = owned_steps_of(*place.own, list);
+    for (std::size_t index = 0; index < list.size(); ++index) {
+      if (steps[index].empty()) continue;
+      const Json& item = list[index];
+      const OwnedPlace inner = place.step(steps[index]);
       part.push_back(inner.own->children().empty() ? item : members(inner, &item));
     }
     return part;
@@ -188,25 +195,30 @@ class OwnedPartEditor {
     const bool has_keys = place.own != nullptr && !place.own->children().empty() &&
                           place.own->children().front().step.starts_with("k:");
     const Json keys = has_keys ? parse_json(place.own->children().front().step.substr(2)) : Json();
-    const auto is_same_item = [&](const Json& left, const Json& right) {
-      if (!has_keys) return left == right;
-      return std::ranges::all_of(keys.as_object(), [&](const auto& key) {
-        const Json* one = lookup::member(&left, key.key());
-        const Json* other = lookup::member(&right, key.key());
-        return one != nullptr && other != nullptr ? *one == *other : one == other;
-      });
+    const auto identity = [&](const Json& item) {
+      if (!has_keys) return FieldSet::value_step(item);
+      JsonObject present;
+      for (const auto& key : keys.as_object()) {
+        if (const Json* value = lookup::member(&item, key.key())) present[key.key()] = *value;
+      }
+      return FieldSet::keys_step(present);
     };
+    std::unordered_map<std::string, std::size_t> places;
+    for (std::size_t index = 0; index < before.size(); ++index) {
+      places.try_emplace(identity(before[index]), index);
+    }
+    const auto steps =
+        has_keys ? owned_steps_of(*place.own, owned) : std::vector<std::string_view>(owned.size());
     JsonArray part;
     for (const Json& item : after) {
-      const Json* was =
-          std::ranges::find_if(before, [&](const Json& old) { return is_same_item(old, item); });
-      if (was == before.end()) {
+      const auto was = places.find(identity(item));
+      if (was == places.end()) {
         part.push_back(item);
         continue;
       }
-      const Json& exact = owned.at(static_cast<std::size_t>(was - before.begin()));
-      const OwnedPlace inner = place.step(has_keys ? owned_step_of(*place.own, exact) : "");
-      part.push_back(edit(inner, &exact, was, &item).value_or(JsonObject()));
+      const Json& exact = owned.at(was->second);
+      const OwnedPlace inner = place.step(steps[was->second]);
+      part.push_back(edit(inner, &exact, &before[was->second], &item).value_or(JsonObject()));
     }
     return part;
   }

@@ -1,9 +1,9 @@
 #include "object/field_set.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/quote.hpp"
-#include "object/json_diff.hpp"
 #include "object/json_text.hpp"
 
 namespace kubeloop::detail {
@@ -91,7 +91,8 @@ std::string FieldSet::value_step(const Json& value) {
 FieldSet FieldSet::parse(const Json& fields) {
   if (!fields.is_object()) throw DecodeError("cannot read managed fields: expected an object");
   FieldSet set;
-  set.children_.reserve(fields.get_object().size());
+  std::vector<Child> read;
+  read.reserve(fields.get_object().size());
   for (const auto& entry : fields.get_object()) {
     if (entry.key() == ".") {
       set.member_ = true;
@@ -99,8 +100,12 @@ FieldSet FieldSet::parse(const Json& fields) {
     }
     FieldSet subset = parse(entry.value());
     if (subset.children_.empty()) subset.member_ = true;
-    set.add(canonical_step(entry.key()), std::move(subset));
+    read.push_back({.step = canonical_step(entry.key()), .set = std::move(subset)});
   }
+  // Each is then added at the end.
+  std::ranges::sort(read, {}, &Child::step);
+  set.children_.reserve(read.size());
+  for (Child& child : read) set.add(std::move(child.step), std::move(child.set));
   return set;
 }
 
@@ -140,14 +145,23 @@ FieldSet FieldSet::take(std::string_view step) {
 
 FieldSet& FieldSet::operator|=(const FieldSet& other) {
   member_ = member_ || other.member_;
+  std::vector<Child> added;
   for (const Child& child : other.children_) {
     const auto place = place_of_step(children_, child.step);
     if (place != children_.end() && place->step == child.step) {
       place->set |= child.set;
     } else {
-      children_.insert(place, child);
+      added.push_back(child);
     }
   }
+  if (added.empty()) return *this;
+  std::vector<Child> all;
+  all.reserve(children_.size() + added.size());
+  std::merge(std::make_move_iterator(children_.begin()), std::make_move_iterator(children_.end()),
+             std::make_move_iterator(added.begin()), std::make_move_iterator(added.end()),
+             std::back_inserter(all),
+             [](const Child& left, const Child& right) { return left.step < right.step; });
+  children_ = std::move(all);
   return *this;
 }
 
@@ -176,34 +190,6 @@ std::vector<std::string> FieldSet::paths() const {
   collect_member_paths(*this, "", found);
   return found;
 }
-
-ItemKey::ItemKey(std::string_view step) {
-  if (step.starts_with("v:")) value_ = parse_json(step.substr(2));
-  if (!step.starts_with("k:")) return;
-  if (Json keys = parse_json(step.substr(2)); keys.is_object()) {
-    keys_ = std::move(keys.get_object());
-  }
-}
-
-bool ItemKey::matches(const Json& item, bool allows_defaults) const {
-  if (value_) return same_json(*value_, item);
-  return keys_ && item.is_object() && std::ranges::all_of(*keys_, [&](const auto& key) {
-           const Json* value = item.get_object().if_contains(key.key());
-           if (value != nullptr) return same_json(*value, key.value());
-           return allows_defaults || key.value() == "" || key.value() == 0;
-         });
-}
-
-const Json* ItemKey::find_in(const JsonArray& list) const {
-  for (const bool allows_defaults : {false, true}) {
-    for (const Json& item : list) {
-      if (matches(item, allows_defaults)) return &item;
-    }
-  }
-  return nullptr;
-}
-
-bool ItemKey::has_part(std::string_view member) const { return keys_ && keys_->contains(member); }
 
 std::string describe_step(std::string_view step) {
   const std::string rest(step.substr(2));

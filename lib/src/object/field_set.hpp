@@ -1,7 +1,6 @@
 #pragma once
 
 #include <kubeloop/object/json.hpp>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -56,27 +55,6 @@ struct FieldSet::Child {
   FieldSet set;
 
   bool operator==(const Child&) const = default;
-};
-
-/// Finds the list item that a `k:` or `v:` step names.
-class ItemKey {
- public:
-  /// Any other step names no item. Throws DecodeError.
-  explicit ItemKey(std::string_view step);
-
-  /// A struct does not write zeros, so a key that the item lacks counts as "" or 0.
-  [[nodiscard]] bool names(const Json& item) const { return matches(item, false); }
-  /// The item that it names, or else one that leaves part of its key to the server's default, as an
-  /// applied configuration may. Null if there is neither.
-  [[nodiscard]] const Json* find_in(const JsonArray& list) const;
-  /// Whether that member of an item is part of its key.
-  [[nodiscard]] bool has_part(std::string_view member) const;
-
- private:
-  [[nodiscard]] bool matches(const Json& item, bool allows_defaults) const;
-
-  std::optional<JsonObject> keys_;
-  std::optional<Json> value_;
 };
 
 /// A step as it is written in a path: `.name`, `[port=80]` or `[="text"]`.

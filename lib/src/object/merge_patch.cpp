@@ -9,15 +9,25 @@ namespace kubeloop {
 Json apply_merge_patch(Json target, const Json& patch) {
   if (!patch.is_object()) return patch;
   auto& members = lookup::make(target);
-  for (const auto& change : patch.get_object()) {
+  const JsonObject& changes = patch.get_object();
+  bool removes = false;
+  for (const auto& change : changes) {
     if (change.value().is_null()) {
-      members.stable_erase(change.key());
+      removes = removes || members.contains(change.key());
     } else {
       Json& member = members[change.key()];
       member = apply_merge_patch(std::move(member), change.value());
     }
   }
-  return target;
+  if (!removes) return target;
+  // In one pass, since removing a member in place would move all that follow it.
+  JsonObject kept(members.size());
+  for (auto& member : members) {
+    const Json* change = changes.if_contains(member.key());
+    if (change == nullptr || !change->is_null())
+      kept.emplace(member.key(), std::move(member.value()));
+  }
+  return kept;
 }
 
 Json make_merge_patch(const Json& before, const Json& after) {

@@ -6,6 +6,7 @@ lib_sources += files(
   'field_set.cpp',
   'finalizers.cpp',
   'int_or_string.cpp',
+  'item_finder.cpp',
   'json_diff.cpp',
   'json_patch.cpp',
   'json_reader.cpp',

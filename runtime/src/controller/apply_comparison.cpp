@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "object/field_set.hpp"
+#include "object/item_finder.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -32,12 +32,14 @@ bool owned_list_matches(const JsonArray& wanted, const JsonArray& live, const Js
   if (wanted.size() != owned_child_count(owned)) return false;
   // Where each wanted item is in the live list.
   std::vector<const Json*> places(wanted.size());
+  ItemFinder in_wanted(wanted);
+  ItemFinder in_live(live);
   for (const auto& entry : owned) {
     const std::string_view name = entry.key();
     if (name == ".") continue;
     const ItemKey key(name);
-    const Json* item = key.find_in(wanted);
-    const Json* present = key.find_in(live);
+    const Json* item = in_wanted.find(key);
+    const Json* present = in_live.find(key);
     if (item == nullptr || present == nullptr) return false;
     if (name.starts_with("k:") && !owned_value_matches(*item, present, entry.value())) return false;
     places[static_cast<std::size_t>(item - wanted.begin())] = present;

@@ -91,7 +91,8 @@ void Binding::follow_health(const std::function<void(bool came_or_went)>& change
   for (const auto& cache : caches_) {
     handlers_.push_back(cache->informer->on_health_change([this, &bound = *cache, changed] {
       bound.kind_proved = false;
-      const bool missing = is_kind_missing();
+      // The others are asked only if one of them may still lack the kind.
+      const bool missing = bound.informer->is_kind_missing() || (was_missing_ && is_kind_missing());
       changed(std::exchange(was_missing_, missing) != missing);
     }));
   }
@@ -131,10 +132,15 @@ void Binding::catch_up(std::uint64_t gain) const {
 }
 
 bool Binding::has_answered(std::uint64_t gain) const {
-  return std::ranges::all_of(caches_, [gain](const auto& cache) {
-    const InformerCore& informer = *cache->informer;
-    return (informer.is_loaded() && informer.has_caught_up(gain)) || informer.last_error();
-  });
+  // This is asked after each cache's answer, so it begins with the one that it last waited for.
+  for (std::size_t asked = 0; asked < caches_.size(); ++asked) {
+    const InformerCore& informer = *caches_[awaited_]->informer;
+    if (!(informer.is_loaded() && informer.has_caught_up(gain)) && !informer.last_error()) {
+      return false;
+    }
+    awaited_ = (awaited_ + 1) % caches_.size();
+  }
+  return true;
 }
 
 bool Binding::has_readable_cache() const {

@@ -88,7 +88,7 @@ class Binding {
   /// Has each cache list again, for the buckets of that gain.
   void catch_up(std::uint64_t gain) const;
 
-  /// Each cache has loaded and caught up with `gain`, or has failed.
+  /// Each cache has loaded and caught up with `gain`, or has failed. Only for the caches' loop.
   [[nodiscard]] bool has_answered(std::uint64_t gain = 0) const;
   /// Some cache has loaded, or lacks a kind that is optional.
   [[nodiscard]] bool has_readable_cache() const;
@@ -119,6 +119,7 @@ class Binding {
   std::vector<std::unique_ptr<BoundCache>> caches_;
   mutable SettledApplies settled_;
   bool was_missing_ = false;
+  mutable std::size_t awaited_ = 0;
   std::vector<std::unique_ptr<Caches::Hold>> holds_;
   std::vector<HandlerRegistration> handlers_;
 };

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <kubeloop/object/codec.hpp>
+#include <set>
 
 #include "base/ascii.hpp"
 #include "controller/field_walk.hpp"
 #include "controller/stored_json.hpp"
+#include "object/item_finder.hpp"
 #include "object/lookup.hpp"
 
 namespace kubeloop::detail {
@@ -87,14 +89,15 @@ FieldSet namesakes_at(const FieldPlace& place, const JsonArray& wanted, const Js
   FieldSet namesakes;
   const FieldSet* items = place.in(owned);
   if (items == nullptr) return namesakes;
+  std::set<std::string_view> names;
+  for (const Json& item : wanted) names.insert(lookup::text(item, "name"));
+  ItemFinder in_wanted(wanted);
+  ItemFinder in_stored(stored);
   for (const FieldSet::Child& child : items->children()) {
     const ItemKey key(child.step);
-    const Json* present = key.find_in(stored);
-    if (present == nullptr || key.find_in(wanted) != nullptr) continue;
-    const auto has_its_name = [present](const Json& item) {
-      return lookup::text(item, "name") == lookup::text(*present, "name");
-    };
-    if (std::ranges::any_of(wanted, has_its_name)) {
+    const Json* present = in_stored.find(key);
+    if (present == nullptr || in_wanted.find(key) != nullptr) continue;
+    if (names.contains(lookup::text(*present, "name"))) {
       namesakes |= place.item(present - stored.data(), child.step).as_set();
     }
   }
@@ -163,16 +166,20 @@ Task<FieldSet> find_displaced_fields(ResourceAccess access, Json stored, Json co
                                      FieldSet owned, ApiError refusal) {
   std::vector<Choice> choices;
   FieldSet displaced;
+  // A server gives one cause for each item of a list.
+  std::set<std::string> with_namesakes;
+  std::set<std::string> with_exclusions;
+  for (const StatusCause& cause : refusal.status().details->causes) {
+    if (speaks_of_namesakes(cause)) with_namesakes.insert(without_indexes(cause.field));
+    if (speaks_of_exclusion(cause)) with_exclusions.insert(without_indexes(cause.field));
+  }
   const auto look = [&](const FieldPlace& place, const Json& wanted, const Json& present) {
-    bool is_named = false;
-    for (const StatusCause& cause : refusal.status().details->causes) {
-      const std::string field = without_indexes(cause.field);
-      if (speaks_of_namesakes(cause) && field == place.path + ".name") {
-        displaced |= namesakes_at(place, lookup::items(wanted), lookup::items(present), owned);
-      }
-      is_named = is_named || (speaks_of_exclusion(cause) &&
-                              (field.starts_with(place.path) || place.path.starts_with(field)));
+    if (with_namesakes.contains(place.path + ".name")) {
+      displaced |= namesakes_at(place, lookup::items(wanted), lookup::items(present), owned);
     }
+    const bool is_named = std::ranges::any_of(with_exclusions, [&place](const std::string& field) {
+      return field.starts_with(place.path) || place.path.starts_with(field);
+    });
     if (auto choice = is_named ? choice_at(place, wanted, present) : std::nullopt) {
       choices.push_back(std::move(*choice));
     }

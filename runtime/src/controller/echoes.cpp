@@ -27,15 +27,21 @@ bool differs_only_in_times(const Json& before, const Json& after) {
 
 }  // namespace
 
-bool take_echo(std::vector<Echo>& echoes, const Trigger& reason) {
+AwaitedEchoes await_echoes(const std::vector<Echo>& echoes) {
+  AwaitedEchoes awaited;
+  for (const Echo& echo : echoes) awaited.emplace(echo.resource_version, echo);
+  return awaited;
+}
+
+bool take_echo(AwaitedEchoes& echoes, const Trigger& reason) {
   if (echoes.empty() || reason.cause != Trigger::Cause::updated) return false;
   const TriggerStates& states = reason.detail_states;
-  const auto found = std::ranges::find_if(echoes, [&](const Echo& echo) {
-    return echo.resource_version == states.after->resource_version() && echo.key == reason.key &&
-           echo.kind == reason.kind;
+  const auto [first, end] = echoes.equal_range(states.after->resource_version());
+  const auto found = std::find_if(first, end, [&reason](const auto& awaited) {
+    return awaited.second.key == reason.key && awaited.second.kind == reason.kind;
   });
-  if (found == echoes.end()) return false;
-  const bool whatever_changed = found->whatever_changed;
+  if (found == end) return false;
+  const bool whatever_changed = found->second.whatever_changed;
   echoes.erase(found);
   if (states.merged) return false;
   // A relist may bring a change of the spec along with the write.

@@ -1,8 +1,10 @@
 #include "controller/emptied_values.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "controller/field_walk.hpp"
+#include "object/item_finder.hpp"
 #include "object/lookup.hpp"
 
 namespace kubeloop::detail {
@@ -13,21 +15,29 @@ bool speaks_of_null(const StatusCause& cause) {
          cause.message.ends_with("\"null\"");
 }
 
-bool refuses_null_at(const ApiError& refusal, const FieldPlace& place) {
-  return std::ranges::any_of(refusal.status().details->causes, [&place](const StatusCause& cause) {
-    return speaks_of_null(cause) && without_indexes(cause.field) == place.path;
-  });
+std::set<std::string> paths_that_refuse_null(const ApiError& refusal) {
+  std::set<std::string> paths;
+  for (const StatusCause& cause : refusal.status().details->causes) {
+    if (speaks_of_null(cause)) paths.insert(without_indexes(cause.field));
+  }
+  return paths;
 }
 
-Json without_children(Json value, const FieldSet& fields) {
-  for (const FieldSet::Child& child : fields.children()) {
-    if (value.is_object()) {
-      value.get_object().erase(std::string_view(child.step).substr(2));
-    } else if (const Json* item = ItemKey(child.step).find_in(value.get_array())) {
-      value.get_array().erase(item);
-    }
+Json without_children(const Json& value, const FieldSet& fields) {
+  if (value.is_object()) {
+    JsonObject rest = value.get_object();
+    for (const auto& [step, inner] : fields.children())
+      rest.erase(std::string_view(step).substr(2));
+    return rest;
   }
-  return value;
+  ItemFinder items(value.get_array());
+  std::set<const Json*> gone;
+  for (const auto& [step, inner] : fields.children()) gone.insert(items.find(ItemKey(step)));
+  JsonArray rest;
+  for (const Json& item : value.get_array()) {
+    if (!gone.contains(&item)) rest.push_back(item);
+  }
+  return rest;
 }
 
 }  // namespace
@@ -40,6 +50,8 @@ bool is_about_null(const ApiError& refusal) {
 std::optional<Patch> emptying_patch(const Json& configuration, const Json& stored,
                                     const FieldOwnership& ownership, const ApiError* refusal) {
   const FieldSet foreign = ownership.foreign();
+  const auto refusing =
+      refusal != nullptr ? paths_that_refuse_null(*refusal) : std::set<std::string>();
   JsonArray operations;
   const auto replace = [&operations](const std::string& pointer, const Json& value) {
     operations.push_back(JsonObject{{"op", "replace"}, {"path", pointer}, {"value", value}});
@@ -48,7 +60,7 @@ std::optional<Patch> emptying_patch(const Json& configuration, const Json& store
     const bool is_meant = refusal == nullptr
                               ? wanted == JsonArray()
                               : lookup::members(wanted).empty() && lookup::items(wanted).empty() &&
-                                    refuses_null_at(*refusal, place);
+                                    refusing.contains(place.path);
     const FieldSet* ours = is_meant ? place.in(ownership.applied()) : nullptr;
     if (ours == nullptr || ours->children().empty()) return;
     const FieldSet* theirs = place.in(foreign);

@@ -4,6 +4,7 @@
 #include <kubeloop/object/codec.hpp>
 
 #include "controller/stored_json.hpp"
+#include "object/item_finder.hpp"
 #include "object/lookup.hpp"
 
 namespace kubeloop::detail {
@@ -14,9 +15,10 @@ bool is_apply_entry(const ManagedFieldsEntry& entry) { return entry.operation ==
 /// `item` is the key of the list item that `value` is, whose parts every writer of it sets.
 bool sets_any_below(const Json& value, const FieldSet& fields, const ItemKey& item) {
   if (fields.children().empty()) return true;
+  ItemFinder items(lookup::items(value));
   return std::ranges::any_of(fields.children(), [&](const FieldSet::Child& child) {
     const ItemKey key(child.step);
-    const Json* inner = key.find_in(lookup::items(value));
+    const Json* inner = items.find(key);
     if (child.step.starts_with("f:")) {
       const std::string_view name = std::string_view(child.step).substr(2);
       if (!item.has_part(name)) inner = lookup::members(value).if_contains(name);

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "object/item_finder.hpp"
 #include "object/lookup.hpp"
 
 namespace kubeloop::detail {
@@ -15,10 +16,12 @@ void walk_place(const FieldPlace& place, const Json& wanted, const Json& stored,
                visit);
   }
   if (const FieldSet* items = stored.is_array() ? place.in(owned) : nullptr) {
+    ItemFinder in_wanted(lookup::items(wanted));
+    ItemFinder in_stored(stored.get_array());
     for (const FieldSet::Child& child : items->children()) {
       const ItemKey key(child.step);
-      const Json* item = key.find_in(lookup::items(wanted));
-      const Json* present = key.find_in(stored.get_array());
+      const Json* item = in_wanted.find(key);
+      const Json* present = in_stored.find(key);
       if (item == nullptr || present == nullptr) continue;
       walk_place(place.item(present - stored.get_array().data(), child.step), *item, *present,
                  owned, visit);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "controller/binding.hpp"
-#include "controller/echoes.hpp"
 #include "controller/mailbox.hpp"
 
 namespace kubeloop::detail {
@@ -147,7 +146,7 @@ KeyScheduler::Orders KeyScheduler::finished(const ReconcileReport& report, TimeP
     orders.push_back({key, state.priority, *delay});
   }
 
-  state.echoes = report.echoes;
+  state.echoes = await_echoes(report.echoes);
   const auto is_echo = [&state](const Trigger& reason) { return take_echo(state.echoes, reason); };
   std::erase_if(state.triggers, is_echo);
   if (const auto held = held_.find(key); held != held_.end()) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "controller/echoes.hpp"
 #include "controller/reconcile_report.hpp"
 
 namespace kubeloop::detail {
@@ -82,7 +83,7 @@ class KeyScheduler {
     /// That with which it last ran, and the highest that was asked for since.
     int priority = 0;
     std::optional<int> deferred_priority;
-    std::vector<Echo> echoes;
+    AwaitedEchoes echoes;
     TimePoint echoes_end;
     int retries = 0;
     /// How many backoffs it has waited out since its last success, and when the present one ends.

@@ -4,19 +4,28 @@
 #include <unordered_map>
 
 #include "object/field_set.hpp"
+#include "object/lookup.hpp"
 
 namespace kubeloop::detail {
 namespace {
 
-JsonObject merge_object_changes(const JsonObject& base, const JsonObject& ours, JsonObject merged) {
-  for (const auto& entry : base) {
-    if (!ours.contains(entry.key())) merged.erase(entry.key());
+JsonObject merge_object_changes(const JsonObject& base, const JsonObject& ours,
+                                const JsonObject& theirs) {
+  const Json absent;
+  JsonObject merged;
+  for (const auto& entry : theirs) {
+    const Json* before = base.if_contains(entry.key());
+    if (const Json* own = ours.if_contains(entry.key())) {
+      merged.emplace(entry.key(),
+                     merge_changes(before != nullptr ? *before : absent, *own, entry.value()));
+    } else if (before == nullptr) {
+      merged.emplace(entry.key(), entry.value());
+    }
   }
   for (const auto& entry : ours) {
     const Json* before = base.if_contains(entry.key());
-    if (before != nullptr && *before == entry.value()) continue;
-    Json& target = merged[entry.key()];
-    target = merge_changes(before == nullptr ? Json() : *before, entry.value(), target);
+    if (theirs.contains(entry.key()) || (before != nullptr && *before == entry.value())) continue;
+    merged.emplace(entry.key(), entry.value());
   }
   return merged;
 }
@@ -77,12 +86,10 @@ Json merge_changes(const Json& base, const Json& ours, const Json& theirs) {
   if (ours == base) return theirs;
   if (theirs == base) return ours;
   if (ours.is_object() && theirs.is_object()) {
-    return merge_object_changes(base.is_object() ? base.get_object() : JsonObject(),
-                                ours.get_object(), theirs.get_object());
+    return merge_object_changes(lookup::members(base), ours.get_object(), theirs.get_object());
   }
   if (ours.is_array() && theirs.is_array()) {
-    return merge_list_changes(base.is_array() ? base.get_array() : JsonArray(), ours.get_array(),
-                              theirs.get_array());
+    return merge_list_changes(lookup::items(base), ours.get_array(), theirs.get_array());
   }
   return ours;
 }

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <kubeloop/object/time.hpp>
+#include <unordered_map>
 
-#include "object/field_set.hpp"
+#include "object/item_finder.hpp"
 #include "object/json_diff.hpp"
 #include "object/lookup.hpp"
 
@@ -17,16 +18,31 @@ struct FieldClaim {
 };
 using FieldClaims = std::vector<FieldClaim>;
 
-template <class Matches>
-FieldClaims claims_below(const FieldClaims& claims, const Matches& matches) {
+/// More would explain nothing more.
+constexpr std::size_t most_field_changes = 1000;
+
+FieldClaims claims_on_member(const FieldClaims& claims, std::string_view key) {
+  const std::string step = "f:" + std::string(key);
   FieldClaims deeper;
   for (const FieldClaim& claim : claims) {
     // A claim with nothing below it is on the whole value.
     if (claim.below->empty()) deeper.push_back(claim);
+    if (const Json* part = claim.below->if_contains(step); part != nullptr && part->is_object()) {
+      deeper.push_back({claim.manager, &part->get_object()});
+    }
+  }
+  return deeper;
+}
+
+/// Leaves out those on the whole list.
+std::unordered_map<const Json*, FieldClaims> claims_on_items(const FieldClaims& claims,
+                                                             const JsonArray& list) {
+  std::unordered_map<const Json*, FieldClaims> deeper;
+  ItemFinder items(list);
+  for (const FieldClaim& claim : claims) {
     for (const auto& step : *claim.below) {
-      if (step.value().is_object() && matches(step.key())) {
-        deeper.push_back({claim.manager, &step.value().get_object()});
-      }
+      const Json* item = step.value().is_object() ? items.named(ItemKey(step.key())) : nullptr;
+      if (item != nullptr) deeper[item].push_back({claim.manager, &step.value().get_object()});
     }
   }
   return deeper;
@@ -42,6 +58,7 @@ struct FieldComparison {
 
   void compare(const Json* before, const Json* after, const std::string& path,
                const FieldClaims& claims) {
+    if (changes.size() == most_field_changes) return;
     const bool both = before != nullptr && after != nullptr;
     if (both && before->is_object() && after->is_object()) {
       compare_members(before->get_object(), after->get_object(), path, claims);
@@ -60,9 +77,8 @@ struct FieldComparison {
       const Json* old = before.if_contains(member.key());
       if (member.key() == "observedGeneration") continue;
       if (old != nullptr && same_json(*old, member.value())) continue;
-      const std::string wanted = "f:" + std::string(member.key());
       compare(old, &member.value(), member_path(path, member.key()),
-              claims_below(claims, [&](std::string_view step) { return step == wanted; }));
+              claims_on_member(claims, member.key()));
     }
     for (const auto& member : before) {
       if (after.contains(member.key())) continue;
@@ -72,14 +88,18 @@ struct FieldComparison {
 
   void compare_items(const JsonArray& before, const JsonArray& after, const std::string& path,
                      const FieldClaims& claims) {
+    FieldClaims on_whole = claims;
+    std::erase_if(on_whole, [](const FieldClaim& claim) { return !claim.below->empty(); });
+    const auto on_items = claims_on_items(claims, after);
     for (std::size_t index = 0; index < std::max(before.size(), after.size()); ++index) {
       const Json* old = before.if_contains(index);
       const Json* item = after.if_contains(index);
       if (old != nullptr && item != nullptr && same_json(*old, *item)) continue;
-      compare(old, item, path + '[' + std::to_string(index) + ']',
-              claims_below(claims, [item](std::string_view step) {
-                return item != nullptr && ItemKey(step).names(*item);
-              }));
+      FieldClaims deeper = on_whole;
+      if (const auto own = on_items.find(item); own != on_items.end()) {
+        deeper.insert(deeper.end(), own->second.begin(), own->second.end());
+      }
+      compare(old, item, path + '[' + std::to_string(index) + ']', deeper);
     }
   }
 };

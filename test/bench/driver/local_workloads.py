@@ -19,17 +19,31 @@ def fleet(bench):
         yield from json.loads(output_of(bench.fleet, "measure", bench.size.members, env=environment())).items()
 
 
+def cpu_times(report):
+    for result in json.loads(report)["benchmarks"]:
+        if result.get("error_occurred"):
+            raise Broken(f"{result['name']} failed: {result['error_message']}")
+        if result["run_type"] == "iteration":
+            yield result["name"], result["cpu_time"] * SECONDS_IN[result["time_unit"]]
+
+
 def micro(bench):
     """cache reads, the queue and the decoders, by Google Benchmark"""
     report = output_of(bench.micro_bench, "--benchmark_format=json",
                        f"--benchmark_filter=^({'|'.join(names_of('micro'))})$",
                        f"--benchmark_repetitions={bench.run_count}",
                        f"--benchmark_min_time={bench.size.micro_seconds}")
-    for result in json.loads(report)["benchmarks"]:
-        if result.get("error_occurred"):
-            raise Broken(f"{result['name']} failed: {result['error_message']}")
-        if result["run_type"] == "iteration":
-            yield result["name"], result["cpu_time"] * SECONDS_IN[result["time_unit"]]
+    yield from cpu_times(report)
+
+
+def growth(bench):
+    """lists, merges and comparisons, at one and at ten times a size"""
+    report = output_of(bench.micro_bench, "--benchmark_format=json", "--benchmark_filter=^growth_",
+                       f"--benchmark_repetitions={bench.run_count}",
+                       f"--benchmark_min_time={bench.size.micro_seconds}",
+                       env=environment(KUBELOOP_GROWTH=bench.size.pods // 10))
+    for name, seconds in cpu_times(report):
+        yield name.removeprefix("growth_"), seconds
 
 
 def explore(bench):

@@ -28,7 +28,7 @@ ON_TYPICAL_PODS = [real.sync, real.events]
 ON_EMPTY_CLUSTER = [real.startup, real.apply, real.secrets, real.custom, real.varied,
                     sharded.handover, sharded.shards]
 WITHOUT_CLUSTER = [replayed.scale, replayed.relist, replayed.updates, replayed.loops, replayed.delay,
-                   local.fleet, sharded.leases, local.micro, local.explore, local.store, local.build]
+                   local.fleet, sharded.leases, local.micro, local.growth, local.explore, local.store, local.build]
 WORKLOADS = {each.__name__: each for each in ON_TYPICAL_PODS + ON_EMPTY_CLUSTER + WITHOUT_CLUSTER}
 
 

@@ -3,6 +3,7 @@ unit_sources += files(
   'health_test.cpp',
   'indexer_test.cpp',
   'informer_test.cpp',
+  'label_index_test.cpp',
   'late_headers_test.cpp',
   'model_test.cpp',
   'packing_test.cpp',

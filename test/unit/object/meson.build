@@ -1,6 +1,7 @@
 unit_sources += files(
   'embedding_test.cpp',
   'extract_test.cpp',
+  'item_finder_test.cpp',
   'json_test.cpp',
   'json_text_decoder_test.cpp',
   'manifest_test.cpp',
