@@ -49,7 +49,8 @@ fuzzed = {
   },
   'reviews': {
     'lib/src/object': ['carry_changes', 'list_pairing'],
-    'runtime/src/webhook': ['admission_review', 'conversion_review', 'review', 'webhook_service'],
+    'runtime/src/webhook': ['admission_review', 'conversion_review', 'review', 'review_document',
+      'webhook_service'],
   },
   'config': {
     'lib/src/http': ['endpoint'],

@@ -45,7 +45,8 @@ inline constexpr std::size_t most_sidecars =
 /// A JSON list.
 inline std::string repeated(std::size_t count, std::string_view item) {
   std::string list = "[";
-  for (std::size_t index = 0; index < count; ++index) list.append(index == 0 ? "" : ",").append(item);
+  for (std::size_t index = 0; index < count; ++index)
+    list.append(index == 0 ? "" : ",").append(item);
   return list + ']';
 }
 

@@ -1,6 +1,8 @@
 #include "client/decoded_object.hpp"
 
+#include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "base/quote.hpp"
 #include "base/size_text.hpp"
@@ -14,34 +16,31 @@ std::atomic<std::size_t>& excess_held() {
   return bytes;
 }
 
-class HeldExcess {
- public:
-  HeldExcess(std::shared_ptr<void> object, std::size_t excess)
-      : object_(std::move(object)), excess_(excess), others_(excess_held().fetch_add(excess)) {}
-  HeldExcess(const HeldExcess&) = delete;
-  HeldExcess& operator=(const HeldExcess&) = delete;
-  ~HeldExcess() { excess_held() -= excess_; }
-
-  [[nodiscard]] void* object() const { return object_.get(); }
-  [[nodiscard]] bool had_room() const { return others_ <= max_excess_bytes; }
-
- private:
-  std::shared_ptr<void> object_;
-  std::size_t excess_;
-  std::size_t others_;
-};
-
 }  // namespace
+
+std::size_t excess_of(std::size_t bytes, std::size_t wire_bytes) {
+  return bytes - std::min(bytes, (std::size_t{64} << 10U) + (8 * wire_bytes));
+}
+
+HeldExcess::~HeldExcess() { excess_held() -= excess_; }
+
+void HeldExcess::raise_to(std::size_t excess, const std::string& what) {
+  if (excess <= excess_) return;
+  const std::size_t before = std::exchange(excess_, excess);
+  if (excess_held().fetch_add(excess - before) - before <= max_excess_bytes) return;
+  throw NoRoomToDecode("cannot read " + what +
+                       " now: it takes far more memory than its size on the wire, and such objects "
+                       "already take over " +
+                       describe_size(max_excess_bytes));
+}
 
 std::shared_ptr<void> with_excess_counted(std::shared_ptr<void> object, const TypeTable& table,
                                           ObjectWeight weight) {
   if (weight.excess == 0) return object;
-  const auto held = std::make_shared<const HeldExcess>(std::move(object), weight.excess);
-  if (held->had_room()) return {held, held->object()};
-  throw NoRoomToDecode("cannot read " + quote(key_of(metadata_of(table, held->object())).to_string()) +
-                       " now: it takes far more memory than its size on the wire, and such objects "
-                       "already take over " +
-                       describe_size(max_excess_bytes));
+  const auto held = std::make_shared<std::pair<HeldExcess, std::shared_ptr<void>>>();
+  held->first.raise_to(weight.excess, quote(key_of(metadata_of(table, object.get())).to_string()));
+  held->second = std::move(object);
+  return {held, held->second.get()};
 }
 
 }  // namespace kubeloop::detail

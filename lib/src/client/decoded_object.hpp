@@ -15,6 +15,8 @@ struct ObjectWeight {
   std::size_t excess = 0;
 };
 
+[[nodiscard]] std::size_t excess_of(std::size_t bytes, std::size_t wire_bytes);
+
 /// As `decode_wire`.
 ObjectWeight decode_and_weigh(const WireObject& wire, const TypeTable& table,
                               const ApiResource& resource, void* object);
@@ -23,6 +25,21 @@ ObjectWeight decode_and_weigh(const WireObject& wire, const TypeTable& table,
 class NoRoomToDecode : public DecodeError {
  public:
   using DecodeError::DecodeError;
+};
+
+/// One holder's part of the excess that the process holds.
+class HeldExcess {
+ public:
+  HeldExcess() = default;
+  HeldExcess(const HeldExcess&) = delete;
+  HeldExcess& operator=(const HeldExcess&) = delete;
+  ~HeldExcess();
+
+  /// Throws NoRoomToDecode, which names `what`, if the other holders have too much already.
+  void raise_to(std::size_t excess, const std::string& what);
+
+ private:
+  std::size_t excess_ = 0;
 };
 
 /// The same object, whose excess counts for as long as the result is held. So no pool should keep

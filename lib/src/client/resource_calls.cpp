@@ -15,8 +15,8 @@
 namespace kubeloop::detail {
 namespace {
 
-ObjectWeight decode_reply(const RestResponse& response, const TypeTable& table, const ApiResource& resource,
-                  void* result) {
+ObjectWeight decode_reply(const RestResponse& response, const TypeTable& table,
+                          const ApiResource& resource, void* result) {
   WireObject wire{.encoding = encoding_of(response.headers), .bytes = response.body};
   if (wire.encoding == Encoding::protobuf) {
     const Envelope envelope = open_envelope(response.body);
@@ -36,11 +36,6 @@ Task<> receive_into(ResourceAccess access, RestRequest request, const TypeTable&
   } catch (const DecodeError& error) {
     throw DecodeError("the server accepted the request to " + attempt + ", but " + error.what());
   }
-}
-
-/// A 404 for a kind that the server lacks names no object, and must not pass for an absent one.
-bool means_no_such_object(const ApiError& error) {
-  return error.is_not_found() && error.status().details && !error.status().details->name.empty();
 }
 
 Task<std::shared_ptr<const void>> find_object(ResourceAccess access, RestRequest request) {

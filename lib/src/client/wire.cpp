@@ -12,8 +12,8 @@ namespace kubeloop {
 namespace detail {
 namespace {
 
-std::size_t decode_wire_json(std::string_view text, const TypeTable& table, const ApiResource& resource,
-                      void* object) {
+std::size_t decode_wire_json(std::string_view text, const TypeTable& table,
+                             const ApiResource& resource, void* object) {
   const std::size_t bytes = decode_json_text(table, text, object);
   if (table.shape != Shape::dynamic) return bytes;
   auto& dynamic = as<DynamicObject>(object);
@@ -41,15 +41,15 @@ std::string wire_object_label(const WireObject& wire) {
   }
 }
 
-std::size_t decode_wire_object(const WireObject& wire, const TypeTable& table, const ApiResource& resource,
-                 void* object) {
+std::size_t decode_wire_object(const WireObject& wire, const TypeTable& table,
+                               const ApiResource& resource, void* object) {
   // A server that cannot send metadata alone sends the whole object.
   if (&table == &PartialObjectMetadata::kubeloop_table) {
     return decode_metadata_into(wire, metadata_of(table, object));
   }
   try {
     return wire.encoding == Encoding::json ? decode_wire_json(wire.bytes, table, resource, object)
-                                    : decode_message(table, wire.bytes, object);
+                                           : decode_message(table, wire.bytes, object);
   } catch (const DecodeError& error) {
     throw DecodeError(error.what() + wire_object_label(wire));
   }
@@ -57,10 +57,11 @@ std::size_t decode_wire_object(const WireObject& wire, const TypeTable& table, c
 
 }  // namespace
 
-ObjectWeight decode_and_weigh(const WireObject& wire, const TypeTable& table, const ApiResource& resource, void* object) {
+ObjectWeight decode_and_weigh(const WireObject& wire, const TypeTable& table,
+                              const ApiResource& resource, void* object) {
   const std::size_t bytes = decode_wire_object(wire, table, resource, object);
-  const std::size_t usual = (std::size_t{64} << 10U) + (8 * wire.bytes.size());
-  return {.bytes = bytes, .excess = bytes > usual && has_size_limit(table) ? bytes - usual : 0};
+  return {.bytes = bytes,
+          .excess = has_size_limit(table) ? excess_of(bytes, wire.bytes.size()) : 0};
 }
 
 void decode_wire(const WireObject& wire, const TypeTable& table, const ApiResource& resource,

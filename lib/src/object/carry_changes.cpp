@@ -118,13 +118,14 @@ void carry_json(const Json& before, const Json& after, Json& target) {
 }
 
 void carry_untyped(const JsonObject& before, const JsonObject& after, JsonObject& target) {
+  const Json unseen;
   for (const auto& member : before) {
     if (!after.contains(member.key())) target.erase(member.key());
   }
   for (const auto& member : after) {
     const Json* old = before.if_contains(member.key());
     if (old == nullptr || *old != member.value()) {
-      carry_json(old != nullptr ? *old : Json(), member.value(), target[member.key()]);
+      carry_json(old != nullptr ? *old : unseen, member.value(), target[member.key()]);
     }
   }
 }
@@ -140,11 +141,14 @@ void carry_omitted(const Field& field, const void* before, const void* after, Js
 
 void carry_struct(const TypeTable& table, const void* before, const void* after, Json& target) {
   for (const Field& field : table.fields) {
-    const std::optional<Json> was = canonical_json_field(table, field, before);
-    const std::optional<Json> is = canonical_json_field(table, field, after);
+    std::optional<Json> was = canonical_json_field(table, field, before);
+    std::optional<Json> is = canonical_json_field(table, field, after);
     if (was == is) continue;
     JsonObject& object = lookup::make(target);
     if (is_struct_table(*field.type)) {
+      // Or each level would hold two more copies of all below it.
+      was.reset();
+      is.reset();
       // Even one that is now empty may hold what the type does not know.
       carry_struct(*field.type, field.in(before), field.in(after), object[field.name]);
       if (object[field.name].is_null()) object.erase(field.name);

@@ -5,7 +5,6 @@
 
 #include "base/size_text.hpp"
 #include "object/kept_fields.hpp"
-#include "object/table_walk.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -39,8 +38,9 @@ bool has_size_limit(const TypeTable& root) {
   return root.kind->metadata_offset >= 0 && root.kind->group != "apiextensions.k8s.io";
 }
 
-DecodedSize::DecodedSize(const TypeTable& root) : root_(&root), bytes_(block(inline_bytes(root))) {
-  if (has_size_limit(root)) limit_ = max_decoded_bytes;
+DecodedSize::DecodedSize(const TypeTable& root)
+    : name_(root.name), bytes_(block(inline_bytes(root))) {
+  if (has_size_limit(root)) limit_ = room_ = max_decoded_bytes;
 }
 
 void DecodedSize::add_json(const Json& whole) {
@@ -79,7 +79,7 @@ void* DecodedSize::insert(const TypeTable& container, void* value, std::string_v
 
 /// Objects are compared and written as documents, where a struct of flags is 80 times its size.
 void DecodedSize::set_room_aside(const TypeTable& element) {
-  limit_ -= std::min(limit_, json_member_bytes * members_always_written(element));
+  room_ -= std::min(room_, json_member_bytes * members_always_written(element));
   add(0);
 }
 
@@ -89,12 +89,9 @@ KeptFields& DecodedSize::kept_fields(const TypeTable& table, void* value) {
 }
 
 void DecodedSize::refuse() const {
-  try {
-    WalkPath().fail(*root_, "it would take more than " + describe_size(max_decoded_bytes) +
-                                " of memory, which is the limit for one object");
-  } catch (const DecodeError& error) {
-    throw TooLargeToDecode(error.what());
-  }
+  throw TooLargeToDecode("cannot decode " + std::string(name_.substr(name_.rfind('.') + 1)) +
+                         ": it would take more than " + describe_size(limit_) +
+                         " of memory, which is the limit");
 }
 
 }  // namespace kubeloop::detail

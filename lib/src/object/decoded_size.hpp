@@ -28,12 +28,15 @@ class DecodedSize {
   /// With no limit.
   DecodedSize() = default;
   explicit DecodedSize(const TypeTable& root);
+  /// For a document, with a limit of its own.
+  DecodedSize(std::string_view name, std::size_t limit)
+      : name_(name), limit_(limit), room_(limit) {}
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
   void add(std::size_t more) {
     bytes_ += more;
-    if (bytes_ > limit_) refuse();
+    if (bytes_ > room_) refuse();
   }
   /// For a std::string of that length.
   void add_text(std::size_t length) {
@@ -70,9 +73,11 @@ class DecodedSize {
   void set_room_aside(const TypeTable& element);
   [[noreturn]] void refuse() const;
 
-  const TypeTable* root_ = nullptr;
+  std::string_view name_;
   std::size_t bytes_ = 0;
   std::size_t limit_ = std::numeric_limits<std::size_t>::max();
+  /// The limit, less what is set aside.
+  std::size_t room_ = limit_;
 };
 
 }  // namespace kubeloop::detail

@@ -28,12 +28,13 @@ bool is_spelled_within(const TypeTable& type) {
   return type.element != nullptr ? is_spelled_within(*type.element) : type.shape == Shape::message;
 }
 
-void keep_spellings(const TypeTable& table, const JsonObject& object, void* value, DecodedSize& size) {
+void keep_spellings(const TypeTable& table, const JsonObject& object, void* value,
+                    DecodedSize& size) {
   for (const Field& field : table.fields) {
     const Json* read = object.if_contains(field.name);
     if (may_need_spelling(field, value, read != nullptr)) {
- keep_spelling(table, field, read, value, size);
-}
+      keep_spelling(table, field, read, value, size);
+    }
   }
 }
 
@@ -274,7 +275,8 @@ void decode_json(const TypeTable& table, const Json& json, void* value) {
   decode_json_document(table, json, value);
 }
 
-void decode_json_part(const TypeTable& table, const Json& json, void* value, bool verbatim, DecodedSize& size) {
+void decode_json_part(const TypeTable& table, const Json& json, void* value, bool verbatim,
+                      DecodedSize& size) {
   JsonDecoder(table, size).decode_part(json, value, verbatim);
 }
 
@@ -283,7 +285,8 @@ bool may_need_spelling(const Field& field, const void* object, bool present) {
   return !is_spelled_within(*field.type) || is_zero(*field.type, field.in(object));
 }
 
-void keep_spelling(const TypeTable& table, const Field& field, const Json* read, void* object, DecodedSize& size) {
+void keep_spelling(const TypeTable& table, const Field& field, const Json* read, void* object,
+                   DecodedSize& size) {
   std::optional<Json> canonical = canonical_json_field(table, field, object);
   if (read != nullptr ? canonical && *canonical == *read : !canonical) return;
   // In a vector that doubles.

@@ -137,7 +137,8 @@ std::string detail::describe_position(std::string_view text, std::size_t offset)
                      std::ranges::count_if(line, starts_character) + 1);
 }
 
-Json detail::parse_next_json(std::string_view text, std::size_t& offset, DecodedSize& size, std::size_t max_depth) {
+Json detail::parse_next_json(std::string_view text, std::size_t& offset, DecodedSize& size,
+                             std::size_t max_depth) {
   const auto rest = text.substr(offset);
   if (rest.empty()) fail_json_at(text, offset, "there is no value");
   boost::json::parse_options options;
@@ -150,13 +151,16 @@ Json detail::parse_next_json(std::string_view text, std::size_t& offset, Decoded
   return parser.handler().release();
 }
 
-Json detail::parse_json_within(std::string_view text, DecodedSize size) {
+Json detail::parse_json_within(std::string_view text, DecodedSize& size) {
   std::size_t offset = 0;
   Json value = parse_next_json(text, offset, size);
   if (offset != text.size()) fail_json_at(text, offset, "more text follows the value");
   return value;
 }
 
-Json parse_json(std::string_view text) { return detail::parse_json_within(text, {}); }
+Json parse_json(std::string_view text) {
+  detail::DecodedSize size;
+  return detail::parse_json_within(text, size);
+}
 
 }  // namespace kubeloop

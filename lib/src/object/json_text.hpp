@@ -14,8 +14,8 @@ namespace kubeloop::detail {
 Json parse_next_json(std::string_view text, std::size_t& offset, DecodedSize& size,
                      std::size_t max_depth = max_nesting);
 
-/// parse_json, within what is left of `size`.
-Json parse_json_within(std::string_view text, DecodedSize size);
+/// parse_json, which adds the document to `size`.
+Json parse_json_within(std::string_view text, DecodedSize& size);
 
 /// Appends `text` as a JSON string.
 void append_json_string(std::string& out, std::string_view text);

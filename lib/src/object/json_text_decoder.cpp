@@ -72,8 +72,7 @@ class JsonTextDecoder {
       case Shape::optional:
         return decode(*table.element, size_.insert(table, value), base64);
       case Shape::list:
-        return cursor_.items(
-            [&] { decode(*table.element, size_.insert(table, value), base64); });
+        return cursor_.items([&] { decode(*table.element, size_.insert(table, value), base64); });
       case Shape::map:
         return map(table, value, base64);
       case Shape::real:
@@ -236,7 +235,8 @@ class JsonTextDecoder {
 
 }  // namespace
 
-std::optional<std::size_t> decode_json_text_directly(const TypeTable& table, std::string_view text, void* value) {
+std::optional<std::size_t> decode_json_text_directly(const TypeTable& table, std::string_view text,
+                                                     void* value) {
   try {
     return JsonTextDecoder(table, text).decode_root(table, value);
   } catch (const TooLargeToDecode&) {
@@ -249,7 +249,8 @@ std::optional<std::size_t> decode_json_text_directly(const TypeTable& table, std
 std::size_t decode_json_text(const TypeTable& table, std::string_view text, void* value) {
   if (const auto bytes = decode_json_text_directly(table, text, value)) return *bytes;
   restore_default(table, value);
-  return decode_json_document(table, parse_json_within(text, DecodedSize(table)), value);
+  DecodedSize document(table);
+  return decode_json_document(table, parse_json_within(text, document), value);
 }
 
 bool json_text_has_kind(std::string_view text, std::string_view kind) {

@@ -370,7 +370,8 @@ std::size_t decode_message(const TypeTable& table, std::string_view bytes, void*
 
 void decode_message_parts(const TypeTable& table, std::string_view bytes,
                           std::span<const FieldChain> wanted, void* value) {
-  if (!table.built_in || wanted.size() > most_wanted_parts || bytes.size() > longest_message_in_parts) {
+  if (!table.built_in || wanted.size() > most_wanted_parts ||
+      bytes.size() > longest_message_in_parts) {
     decode_message(table, bytes, value);
     return;
   }

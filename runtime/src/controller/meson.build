@@ -52,6 +52,7 @@ runtime_sources += files(
   'status_merge.cpp',
   'status_writer.cpp',
   'stored_json.cpp',
+  'stored_status.cpp',
   'trigger.cpp',
   'worker.cpp',
   'write_ledger.cpp',

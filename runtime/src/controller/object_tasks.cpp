@@ -5,6 +5,7 @@
 #include <kubeloop/object/finalizers.hpp>
 
 #include "base/backoff.hpp"
+#include "client/decoded_object.hpp"
 #include "controller/context_sources.hpp"
 #include "controller/exception_text.hpp"
 #include "controller/reconciliation.hpp"
@@ -156,9 +157,14 @@ EntryRef ObjectTasks::wanted(const ObjectKey& key) const {
   if (!entry || !entry->is_readable()) return nullptr;
   if (!entry->is_deleting() || declaration.reconciles_deleting) return entry;
   if (!declaration.finalizer) return nullptr;
-  const std::shared_ptr<const void> object = entry->detail_object();
-  const ObjectMeta& metadata = metadata_of(*declaration.primary->view.table, object.get());
-  return has_finalizer(metadata, declaration.finalizer->name) ? entry : nullptr;
+  try {
+    const std::shared_ptr<const void> object = entry->detail_object();
+    const ObjectMeta& metadata = metadata_of(*declaration.primary->view.table, object.get());
+    return has_finalizer(metadata, declaration.finalizer->name) ? entry : nullptr;
+  } catch (const NoRoomToDecode&) {
+    // It may have the finalizer.
+    return entry;
+  }
 }
 
 void ObjectTasks::object_changed(const ObjectKey& key) {

@@ -6,6 +6,7 @@
 #include <kubeloop/object/finalizers.hpp>
 
 #include "base/quote.hpp"
+#include "client/decoded_object.hpp"
 #include "controller/stored_json.hpp"
 #include "object/carry_changes.hpp"
 #include "object/trimming.hpp"
@@ -16,7 +17,12 @@ Task<> ReconciledObject::load() {
   if (scope_.bindings().primary() == nullptr) co_return;
   co_await scope_.wait_to_read(primary(), key_);
   entry_ = primary().find(key_);
-  if (entry_) object_ = entry_->detail_object();
+  try {
+    if (entry_) object_ = entry_->detail_object();
+  } catch (const NoRoomToDecode& passing) {
+    // Unlike other errors of decoding, it is worth another try.
+    throw Error(passing.what());
+  }
 }
 
 const ObjectMeta& ReconciledObject::metadata(std::string_view use) const {
@@ -24,18 +30,18 @@ const ObjectMeta& ReconciledObject::metadata(std::string_view use) const {
   return metadata_of(*primary().view().table, object_.get());
 }
 
-std::optional<Json> ReconciledObject::stored_json() const {
-  if (written_) return written_;
+std::optional<StoredStatus> ReconciledObject::stored_status() const {
+  if (written_) return stored_status_in(written_.text());
   const ViewSpec& view = primary().view();
   if (view.transform) return std::nullopt;
   if (is_hand_written(*view.table)) {
     const std::optional<std::string> text = entry_->detail_json_text();
-    return text ? std::optional(parse_json(*text)) : std::nullopt;
+    return text ? std::optional(stored_status_in(*text)) : std::nullopt;
   }
   if (view.table->built_in && !find_unknown_fields(*view.table, get()).protobuf.empty()) {
     return std::nullopt;
   }
-  return encode_json(*view.table, get());
+  return StoredStatus{metadata("write the status"), status_of(*view.table, get())};
 }
 
 StatusWriter& ReconciledObject::status() {
@@ -47,22 +53,21 @@ StatusWriter& ReconciledObject::status() {
         primary().view().resource.kind, scope_.declaration().class_name));
   }
   return status_.emplace(
-      scope_.access(primary()), get(), [this] { return stored_json(); },
+      scope_.access(primary()), get(), [this] { return stored_status(); },
       scope_.place().role.is_guest, scope_.place().demands_messages);
 }
 
 Task<bool> ReconciledObject::open_raw_status() {
   const ResourceAccess access = scope_.access(primary(), *table_of<DynamicObject>());
-  written_ = co_await find_json(access, key_);
+  std::optional<StoredStatus> stored = co_await find_stored_status(access, key_);
   // A newer state has a reconcile of its own coming.
-  if (!written_ ||
-      written_->at_pointer("/metadata/resourceVersion").as_string() != entry_->resource_version()) {
-    co_return false;
-  }
+  if (!stored || stored->metadata.resource_version != entry_->resource_version()) co_return false;
+  DynamicObject object{.metadata = stored->metadata};
+  object.content.emplace("status", stored->status);
   Workplace& place = scope_.place();
   status_.emplace(
-      access, decoded_as(access.table(), *written_).get(), [this] { return written_; },
-      place.role.is_guest, place.demands_messages);
+      access, &object, [known = std::move(stored)] { return known; }, place.role.is_guest,
+      place.demands_messages);
   co_return true;
 }
 
@@ -79,25 +84,29 @@ bool ReconciledObject::awaits_finalization() const {
   return known.deletion_timestamp && has_finalizer(known, finalizer().name);
 }
 
-Task<Json> ReconciledObject::write_finalizers(const ObjectMeta& changed) {
+Task<RawJson> ReconciledObject::write_finalizers(const ObjectMeta& changed) {
   const ResourceAccess access = scope_.access(primary());
   // The list goes whole, so it must be the list that was read.
   const Patch patch =
       guarded_metadata_patch(changed.resource_version, "finalizers", to_json(changed.finalizers));
-  return receive_json(access, access.patch(key_, patch, "", {}));
+  RestRequest request = access.patch(key_, patch, "", {});
+  request.header("Accept", "application/json");
+  return receive<RawJson>(access, std::move(request));
 }
 
 Task<> ReconciledObject::add_finalizer() {
   ObjectMeta changed = metadata("reconcile");
   kubeloop::add_finalizer(changed, finalizer().name);
-  Json written = co_await write_finalizers(changed);
+  RawJson written = co_await write_finalizers(changed);
   const TypeTable& table = *primary().view().table;
-  const std::shared_ptr<void> object = decoded_as(table, written);
+  const std::shared_ptr<void> object = table.make();
+  const ObjectWeight weight = decode_and_weigh({Encoding::json, written.text()}, table,
+                                               primary().view().resource, object.get());
   if (const auto trimming = trimming_of(table, get())) {
     trimming->transform(object.get());
     mark_trimmed(trimming, object.get());
   }
-  object_ = object;
+  object_ = with_excess_counted(object, table, weight);
   written_ = std::move(written);
 }
 

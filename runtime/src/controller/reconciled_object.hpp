@@ -44,8 +44,8 @@ class ReconciledObject {
     return scope_.declaration().finalizer.value();
   }
   /// Empty if only the server knows.
-  [[nodiscard]] std::optional<Json> stored_json() const;
-  Task<Json> write_finalizers(const ObjectMeta& changed);
+  [[nodiscard]] std::optional<StoredStatus> stored_status() const;
+  Task<RawJson> write_finalizers(const ObjectMeta& changed);
   void record(std::string_view uid, std::string_view version, EventType type, std::string reason,
               std::string message) const;
 
@@ -54,7 +54,7 @@ class ReconciledObject {
   EntryRef entry_;
   std::shared_ptr<const void> object_;
   /// Set once a write has made the entry out of date.
-  std::optional<Json> written_;
+  RawJson written_;
   std::optional<StatusWriter> status_;
 };
 

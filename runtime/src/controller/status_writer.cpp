@@ -7,7 +7,6 @@
 #include "controller/condition_list.hpp"
 #include "controller/status_members.hpp"
 #include "controller/status_merge.hpp"
-#include "controller/stored_json.hpp"
 #include "object/carry_changes.hpp"
 #include "object/json_encoder.hpp"
 #include "object/lookup.hpp"
@@ -56,30 +55,23 @@ StatusWriter::StatusWriter(ResourceAccess access, const void* object, Stored sto
   if (field_ == nullptr && access_.table().shape != Shape::dynamic) {
     throw InvalidArgument(access_.resource().kind + " has no status that could be written");
   }
-  holder_ = holder_of(status_of(object));
+  holder_ = holder_of_status(access_.table(), status_of(access_.table(), object));
   draft_ = field_ != nullptr ? field_->in(holder_.get())
                              : &as<DynamicObject>(holder_.get()).content["status"];
   base_ = draft_json();
   first_conditions_ = lookup::items(base_, "conditions");
 }
 
-std::shared_ptr<void> StatusWriter::holder_of(const Json& status) const {
-  return decoded_as(access_.table(), JsonObject{{"status", status}});
-}
-
-Json StatusWriter::status_of(const void* object) const {
-  Json status;
-  if (field_ != nullptr) {
-    status = encode_json_field(*field_, object);
-  } else if (const Json* held = as<DynamicObject>(object).find({"status"})) {
-    status = *held;
-  }
-  if (status.is_null()) status.emplace_object();
-  return status;
+JsonArray StatusWriter::draft_conditions() const {
+  if (field_ == nullptr) return lookup::items(as<Json>(draft_), "conditions");
+  const Field* member = field_->type->find("conditions");
+  // The rest of the status may be large.
+  if (member != nullptr) return lookup::items(encode_json_field(*member, draft_));
+  return lookup::items(draft_json(), "conditions");
 }
 
 ObjectMeta StatusWriter::latest_metadata() const {
-  return stored_ ? from_json<ObjectMeta>(stored_->at("metadata")) : first_metadata_;
+  return stored_ ? stored_->metadata : first_metadata_;
 }
 
 void StatusWriter::set_in_draft(std::string_view key, Json value) {
@@ -96,14 +88,14 @@ void StatusWriter::set_in_draft(std::string_view key, Json value) {
 
 void StatusWriter::set_condition(Condition condition, Time now) {
   condition.observed_generation = first_metadata_.generation;
-  JsonArray conditions = lookup::items(draft_json(), "conditions");
+  JsonArray conditions = draft_conditions();
   const bool changed = set_condition_in(conditions, condition, now);
   conditions_set_.insert(std::move(condition.type));
   if (changed) set_in_draft("conditions", std::move(conditions));
 }
 
 std::optional<Condition> StatusWriter::find_condition(std::string_view type) const {
-  return condition_in(lookup::items(draft_json(), "conditions"), type);
+  return condition_in(draft_conditions(), type);
 }
 
 bool StatusWriter::has_set_condition(std::string_view type) const {
@@ -121,11 +113,14 @@ void StatusWriter::observe_generation() {
 
 Json StatusWriter::changed_status(const Json& stored, const Json& ours) const {
   // Merged as the struct sees them, and only then carried over to what it does not see.
-  const std::shared_ptr<void> theirs = holder_of(stored);
-  const Json merged = merge_changes(base_, ours, status_of(theirs.get()));
-  const Json whole = carry_changes(access_.table(), JsonObject{{"status", stored}}, theirs.get(),
-                                   holder_of(merged).get());
-  Json wanted = lookup::members(whole, "status");
+  const TypeTable& table = access_.table();
+  const std::shared_ptr<void> theirs = holder_of_status(table, stored);
+  const Json merged = merge_changes(base_, ours, status_of(table, theirs.get()));
+  const std::shared_ptr<void> result = holder_of_status(table, merged);
+  Json whole;
+  whole.emplace_object().emplace("status", stored);
+  whole = carry_changes(table, std::move(whole), theirs.get(), result.get());
+  Json wanted = std::move(lookup::make(whole, "status"));
   if (field_ != nullptr) fit_members(*field_->type, merged, stored, wanted);
   if (Json* conditions = lookup::find(wanted, "conditions"); conditions != nullptr) {
     for (const std::string& type : conditions_set_) {
@@ -135,30 +130,32 @@ Json StatusWriter::changed_status(const Json& stored, const Json& ours) const {
   return wanted;
 }
 
+std::optional<RestRequest> StatusWriter::request_for(const Json& ours) const {
+  const StoredStatus& stored = stored_.value();
+  const Json wanted = changed_status(stored.status, ours);
+  if (wanted == stored.status) return std::nullopt;
+  JsonObject patch;
+  patch["metadata"].emplace_object()["resourceVersion"] = stored.metadata.resource_version;
+  patch["status"] = make_merge_patch(stored.status, wanted);
+  return access_.patch(key_of(first_metadata_), Patch::merge(patch), "status", {});
+}
+
 Task<bool> StatusWriter::refresh() {
-  const std::string version = latest_metadata().resource_version;
-  std::optional<Json> live = co_await find_json(access_, key_of(first_metadata_));
-  if (!live || lookup::text(*live, "metadata", "uid") != first_metadata_.uid) co_return false;
-  overtaken_ = overtaken_ || lookup::text(*live, "metadata", "resourceVersion") != version;
+  const std::string version = (stored_ ? stored_->metadata : first_metadata_).resource_version;
+  std::optional<StoredStatus> live = co_await find_stored_status(access_, key_of(first_metadata_));
+  if (!live || live->metadata.uid != first_metadata_.uid) co_return false;
+  overtaken_ = overtaken_ || live->metadata.resource_version != version;
   stored_ = std::move(live);
   co_return true;
 }
 
 Task<bool> StatusWriter::try_write(const Json& ours) {
-  const Json stored = lookup::members(*stored_, "status");
-  const Json wanted = changed_status(stored, ours);
-  if (wanted == stored) co_return true;
-
-  JsonObject patch;
-  patch["metadata"].emplace_object()["resourceVersion"] =
-      lookup::text(*stored_, "metadata", "resourceVersion");
-  patch["status"] = make_merge_patch(stored, wanted);
+  std::optional<RestRequest> request = request_for(ours);
+  if (!request) co_return true;
   bool not_found = false;
   try {
-    stored_ = co_await receive_json(
-        access_, access_.patch(key_of(first_metadata_), Patch::merge(patch), "status", {}));
-    if (!overtaken_)
-      own_versions_.emplace_back(lookup::text(*stored_, "metadata", "resourceVersion"));
+    stored_ = co_await receive_stored_status(access_, std::move(*request));
+    if (!overtaken_) own_versions_.push_back(stored_->metadata.resource_version);
     if (has_tried_other_messages_) demands_messages_ = writes_empty_messages_;
     co_return true;
   } catch (const ApiError& error) {

@@ -3,6 +3,8 @@
 #include <kubeloop/client/detail/resource_access.hpp>
 #include <set>
 
+#include "controller/stored_status.hpp"
+
 namespace kubeloop::detail {
 
 /// One reconcile's copy of its object's status, and the writing of what changed in it. All else
@@ -10,11 +12,11 @@ namespace kubeloop::detail {
 class StatusWriter {
  public:
   /// Gives the object as the server held it at that version, or nothing if it must be asked.
-  using Stored = std::function<std::optional<Json>()>;
+  using Stored = std::function<std::optional<StoredStatus>()>;
 
-  /// Throws InvalidArgument if the kind has no status. `demands_messages` is what a server has
-  /// shown of the kind's conditions, and is set when it shows more. Of a `guest`'s schema the type
-  /// tells little.
+  /// Throws InvalidArgument if the kind has no status, and DecodeError if it is too large.
+  /// `demands_messages` is what a server has shown of the kind's conditions, and is set when it
+  /// shows more. Of a `guest`'s schema the type tells little.
   StatusWriter(ResourceAccess access, const void* object, Stored stored, bool guest,
                std::optional<bool>& demands_messages);
 
@@ -38,13 +40,13 @@ class StatusWriter {
   [[nodiscard]] const std::vector<std::string>& own_versions() const { return own_versions_; }
 
  private:
-  /// An object that is empty but for that status.
-  [[nodiscard]] std::shared_ptr<void> holder_of(const Json& status) const;
-  [[nodiscard]] Json status_of(const void* object) const;
-  [[nodiscard]] Json draft_json() const { return status_of(holder_.get()); }
+  [[nodiscard]] Json draft_json() const { return status_of(access_.table(), holder_.get()); }
+  [[nodiscard]] JsonArray draft_conditions() const;
   void set_in_draft(std::string_view key, Json value);
   /// The stored status with the changes that lead to `ours`.
   [[nodiscard]] Json changed_status(const Json& stored, const Json& ours) const;
+  /// Empty if the stored status has those changes.
+  [[nodiscard]] std::optional<RestRequest> request_for(const Json& ours) const;
   /// Reads the object from the server. False if it is gone.
   Task<bool> refresh();
   /// False if it must be tried again.
@@ -54,7 +56,7 @@ class StatusWriter {
   /// With what a later write needs, and no more.
   ObjectMeta first_metadata_;
   Stored first_stored_;
-  std::optional<Json> stored_;
+  std::optional<StoredStatus> stored_;
   bool overtaken_ = false;
   /// Null for a dynamic object.
   const Field* field_;

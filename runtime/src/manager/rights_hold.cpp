@@ -58,6 +58,14 @@ std::unique_ptr<Binding> metadata_of_all(const Bindings& bindings, ClusterRuntim
                                    nullptr);
 }
 
+bool may_have_finalizer(const TypeTable& table, const CacheEntry& entry, std::string_view name) {
+  try {
+    return has_finalizer(metadata_of(table, entry.detail_object().get()), name);
+  } catch (const DecodeError&) {
+    return true;
+  }
+}
+
 }  // namespace
 
 std::string held_binding_name(const ObjectKey& account) {
@@ -82,10 +90,7 @@ void RightsHold::follow(const Binding& primary, const BoundCache& cache, std::st
                       finalizer = std::move(finalizer)](const RawChange& change) {
     const std::pair object(index, change.entry().key().name);
     const bool was_empty = unfinalized_.empty();
-    // One that does not fit its struct may have it.
-    if (change.after &&
-        (!change.after->is_readable() ||
-         has_finalizer(metadata_of(table, change.after->detail_object().get()), finalizer))) {
+    if (change.after && may_have_finalizer(table, *change.after, finalizer)) {
       unfinalized_.insert(object);
     } else {
       unfinalized_.erase(object);

@@ -46,14 +46,24 @@ AdmissionRequest read_admission_request(const ApiResource& resource, const Json&
   return read;
 }
 
-bool only_releases_finalizers(Json stored, Json object) {
-  if (!lookup::has(stored, "metadata", "deletionTimestamp")) return false;
+bool is_same_but_for(const JsonObject& one, const JsonObject& other,
+                     std::initializer_list<std::string_view> keys) {
+  const auto is_within = [keys](const JsonObject& part, const JsonObject& whole) {
+    return std::ranges::all_of(part, [&](const auto& member) {
+      if (std::ranges::count(keys, std::string_view(member.key())) > 0) return true;
+      const Json* twin = whole.if_contains(member.key());
+      return twin != nullptr && *twin == member.value();
+    });
+  };
+  return is_within(one, other) && is_within(other, one);
+}
+
+bool only_releases_finalizers(const Json& stored, const Json& object) {
   // A server lets nobody add a finalizer to a deleted object.
-  for (Json* side : {&stored, &object}) {
-    for (const char* key : {"finalizers", "managedFields"})
-      lookup::make(*side, "metadata").erase(key);
-  }
-  return stored == object;
+  return lookup::has(stored, "metadata", "deletionTimestamp") &&
+         is_same_but_for(stored.get_object(), object.get_object(), {"metadata"}) &&
+         is_same_but_for(lookup::members(stored, "metadata"), lookup::members(object, "metadata"),
+                         {"finalizers", "managedFields"});
 }
 
 Status invalid_object_status(const ApiResource& resource, const std::string& name,
@@ -75,8 +85,9 @@ Status invalid_object_status(const ApiResource& resource, const std::string& nam
 /// One request's way through a webhook's handlers.
 class AdmissionRun {
  public:
-  AdmissionRun(const AdmissionHook& hook, const Json& request, Admission& admission)
-      : hook_(hook), admission_(admission) {
+  AdmissionRun(const AdmissionHook& hook, ReviewDocument& review, Admission& admission)
+      : hook_(hook), review_(review), admission_(admission) {
+    Json& request = review.json().at("request");
     const AdmissionOperation operation = admission.request().operation;
     sent_ = &admission_member(request,
                               operation == AdmissionOperation::delete_ ? "oldObject" : "object");
@@ -89,7 +100,11 @@ class AdmissionRun {
       if (hook.on_write && !only_releases_finalizers(stored, *sent_)) calls_ = {&hook.on_write};
       calls_.push_back(&hook.on_update);
       // Unless a handler wants it, a stored object that does not fit must not bar its own repair.
-      if (hook.on_update) stored_json_ = &stored;
+      if (hook.on_update) {
+        stored_json_ = &stored;
+      } else {
+        request.at("oldObject") = nullptr;
+      }
     }
     std::erase_if(calls_, [](const AdmissionSpec::Call* call) { return !*call; });
   }
@@ -97,8 +112,8 @@ class AdmissionRun {
   Task<ReviewAnswer> answer() {
     if (calls_.empty()) co_return allowed();
     try {
-      object_ = decode(*sent_);
-      if (stored_json_ != nullptr) stored_ = decode(*stored_json_);
+      object_ = review_.decode(*hook_.table, *sent_);
+      if (stored_json_ != nullptr) stored_ = review_.decode(*hook_.table, *stored_json_);
     } catch (const DecodeError& error) {
       const std::string message = fmt::format("the webhook cannot read the {}object: {}",
                                               object_ ? "stored " : "", error.what());
@@ -119,12 +134,6 @@ class AdmissionRun {
   }
 
  private:
-  [[nodiscard]] std::shared_ptr<void> decode(const Json& json) const {
-    std::shared_ptr<void> value = hook_.table->make();
-    decode_json(*hook_.table, json, value.get());
-    return value;
-  }
-
   Task<ReviewAnswer> call_handlers() {
     std::vector<StatusCause> causes;
     for (const AdmissionSpec::Call* call : calls_) {
@@ -145,8 +154,10 @@ class AdmissionRun {
 
   [[nodiscard]] ReviewAnswer patched() const {
     ReviewAnswer answer = allowed();
-    const Json patch = make_json_patch(
-        *sent_, carry_changes(*hook_.table, *sent_, decode(*sent_).get(), object_.get()));
+    const std::shared_ptr<void> before = hook_.table->make();
+    decode_json(*hook_.table, *sent_, before.get());
+    const Json patch =
+        make_json_patch(*sent_, carry_changes(*hook_.table, *sent_, before.get(), object_.get()));
     if (patch.as_array().empty()) return answer;
     answer.outcome = "patched";
     answer.response["patchType"] = "JSONPatch";
@@ -175,6 +186,7 @@ class AdmissionRun {
   }
 
   const AdmissionHook& hook_;
+  ReviewDocument& review_;
   Admission& admission_;
   std::vector<const AdmissionSpec::Call*> calls_;
   const Json* sent_ = nullptr;
@@ -190,15 +202,16 @@ Task<Verdict> verdict_of(Task<> defaulting) {
   co_return Verdict::allow();
 }
 
-Task<ReviewAnswer> review_admission(const AdmissionHook& hook, const Json& request,
+Task<ReviewAnswer> review_admission(const AdmissionHook& hook, ReviewDocument& review,
                                     const ReviewTools& tools) {
+  const Json& request = review.json().at("request");
   const AdmissionRequest read = read_admission_request(hook.resource, request);
   const bool may_write = hook.options.side_effects && !read.dry_run;
   Admission admission(read, may_write ? tools.writer : tools.reader,
                       tools.log.with({{"operation", lookup::text(request, "operation")},
                                       {"key", read.key.to_string()},
                                       {"user", read.user.username}}));
-  AdmissionRun run(hook, request, admission);
+  AdmissionRun run(hook, review, admission);
   ReviewAnswer answer = co_await run.answer();
   admission.log().debug("reviewed", {{"outcome", answer.outcome}});
   if (admission.warnings().empty()) co_return answer;

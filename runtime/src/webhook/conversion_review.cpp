@@ -4,11 +4,17 @@
 
 #include <kubeloop/loop/timeout.hpp>
 #include <kubeloop/object/codec.hpp>
+#include <kubeloop/object/fields.hpp>
 
 #include "base/quote.hpp"
 #include "object/lookup.hpp"
+#include "webhook/review_document.hpp"
 
 namespace kubeloop::detail {
+
+KUBELOOP_FIELDS(ConversionAsked, uid, (desired_version, .name("desiredAPIVersion")), objects)
+KUBELOOP_FIELDS(ConversionBody, api_version, kind, request)
+
 namespace {
 
 constexpr Duration server_conversion_timeout = std::chrono::seconds(30);
@@ -34,13 +40,12 @@ class ConversionRun {
   ConversionRun(const WebhookSet& webhooks, std::string_view wanted, const ReviewTools& tools)
       : webhooks_(webhooks), wanted_(wanted), tools_(tools), log_(tools.log) {}
 
-  Task<ReviewAnswer> answer(const JsonArray& objects) {
+  Task<ReviewAnswer> answer(const std::vector<RawJson>& objects) {
     std::string cause;
     try {
       ReviewAnswer answer{.outcome = "converted"};
-      JsonArray converted =
+      answer.converted_objects =
           co_await with_timeout(handler_time(server_conversion_timeout), convert_all(objects));
-      answer.response["convertedObjects"] = std::move(converted);
       answer.response["result"].emplace_object()["status"] = "Success";
       tools_.log.debug("converted", {{"objects", objects.size()}, {"to", wanted_}});
       co_return answer;
@@ -59,20 +64,29 @@ class ConversionRun {
   }
 
  private:
-  Task<JsonArray> convert_all(const JsonArray& objects) {
-    JsonArray converted;
-    for (const Json& object : objects) {
-      key_.name = lookup::text(object, "metadata", "name");
-      key_.namespace_ = lookup::text(object, "metadata", "namespace");
-      log_ = tools_.log.with({{"key", key_.to_string()}, {"to", wanted_}});
-      Json result = co_await convert(object);
-      converted.push_back(std::move(result));
-      if (converted.size() % conversions_between_yields == 0) co_await yield();
+  Task<std::string> convert_all(const std::vector<RawJson>& objects) {
+    std::string converted = "[";
+    std::size_t read = 0;
+    for (std::size_t done = 0; done < objects.size();) {
+      const RawJson& object = objects[done];
+      const Json result = co_await convert(object ? std::string_view(object.text()) : "null");
+      converted.append(done == 0 ? "" : ",").append(write_json(result));
+      read += object.text().size();
+      if (excess_of(converted.size(), read) > max_excess_bytes) {
+        throw Denial("the converted objects are far larger than those that were sent");
+      }
+      if (++done % conversions_between_yields == 0) co_await yield();
     }
+    converted += ']';
     co_return converted;
   }
 
-  Task<Json> convert(const Json& sent) {
+  Task<Json> convert(std::string_view text) {
+    ReviewDocument document(text);
+    Json& sent = document.json();
+    key_.name = lookup::text(sent, "metadata", "name");
+    key_.namespace_ = lookup::text(sent, "metadata", "namespace");
+    log_ = tools_.log.with({{"key", key_.to_string()}, {"to", wanted_}});
     const std::string_view api_version = lookup::text(sent, "apiVersion");
     const std::string_view kind_name = lookup::text(sent, "kind");
     const ConvertedKind* kind = webhooks_.conversion_of(group_of(api_version), kind_name);
@@ -82,11 +96,11 @@ class ConversionRun {
       throw Denial(fmt::format("the operator has no such conversion of {} from {}",
                                quote(kind_name), quote(api_version)));
     }
-    if (from == to) co_return sent;
+    if (from == to) co_return std::move(sent);
 
-    std::shared_ptr<void> value = from->make();
+    std::shared_ptr<void> value;
     try {
-      decode_json(*from, sent, value.get());
+      value = document.decode(*from, sent);
     } catch (const DecodeError& error) {
       throw Denial(error.what());
     }
@@ -119,14 +133,19 @@ class ConversionRun {
 
 }  // namespace
 
-Task<ReviewAnswer> review_conversion(const WebhookSet& webhooks, const Json& request,
+ConversionBody ConversionBody::parse(std::string_view text) {
+  ConversionBody body;
+  decode_wire({Encoding::json, text}, *table_of<ConversionBody>(), {}, &body);
+  return body;
+}
+
+Task<ReviewAnswer> review_conversion(const WebhookSet& webhooks, const ConversionAsked& request,
                                      const ReviewTools& tools) {
-  const std::string_view wanted = lookup::text(request, "desiredAPIVersion");
-  const Json& objects = lookup::at(request, "objects");
+  const std::string_view wanted = lookup::text(request.desired_version);
   if (wanted.empty()) throw DecodeError("request.desiredAPIVersion is missing");
-  if (!objects.is_array()) throw DecodeError("request.objects must be a list");
+  if (!request.objects) throw DecodeError("request.objects must be a list");
   ConversionRun run(webhooks, wanted, tools);
-  co_return co_await run.answer(objects.get_array());
+  co_return co_await run.answer(*request.objects);
 }
 
 }  // namespace kubeloop::detail

@@ -16,6 +16,8 @@ struct ReviewTools {
 struct ReviewAnswer {
   /// The review's `response`, but for its uid.
   JsonObject response{};
+  /// If not empty, its `convertedObjects` as text, which is far smaller than a document.
+  std::string converted_objects{};
   /// For metrics: "allowed", "patched", "denied", "converted" or "failed".
   std::string_view outcome{};
   /// If not empty, this is sent as an HTTP error instead, and the server's failure policy decides.

@@ -47,6 +47,21 @@ std::optional<TextReply> review_envelope_problem(const HttpRequest& request, boo
   return std::nullopt;
 }
 
+/// What a reply repeats of its review.
+struct ReviewHead {
+  std::string_view api_version;
+  std::string_view kind;
+  std::string_view uid;
+};
+
+ReviewHead checked_head(ReviewHead head, std::string_view api_version, std::string_view kind) {
+  if (head.api_version != api_version || head.kind != kind) {
+    throw DecodeError(fmt::format("the body must be an {} {}", api_version, kind));
+  }
+  if (head.uid.empty()) throw DecodeError("request.uid is missing");
+  return head;
+}
+
 class WebhookService final : public RoundTripper {
  public:
   WebhookService(WebhookSet webhooks, const WebhookServiceOptions& options)
@@ -119,35 +134,52 @@ class WebhookService final : public RoundTripper {
   Task<TextReply> reply_to(const Route& route, const HttpRequest& request) const {
     if (auto problem = review_envelope_problem(request, route.hook != nullptr)) co_return *problem;
     try {
-      const Json review = parse_json(request.body);
-      co_return co_await answer_review(route, review);
+      co_return co_await (route.hook != nullptr ? admit(route, request.body)
+                                                : convert(route, request.body));
     } catch (const DecodeError& error) {
       co_return TextReply{400, error.what()};
     }
   }
 
-  Task<TextReply> answer_review(const Route& route, const Json& review) const {
-    const bool admits = route.hook != nullptr;
-    const char* api_version = admits ? "admission.k8s.io/v1" : "apiextensions.k8s.io/v1";
-    const char* kind = admits ? "AdmissionReview" : "ConversionReview";
-    if (lookup::text(review, "apiVersion") != api_version || lookup::text(review, "kind") != kind) {
-      throw DecodeError(fmt::format("the body must be an {} {}", api_version, kind));
-    }
-    const Json& request = lookup::at(review, "request");
-    const std::string_view uid = lookup::text(request, "uid");
-    if (uid.empty()) throw DecodeError("request.uid is missing");
+  Task<TextReply> admit(const Route& route, std::string_view body) const {
+    ReviewDocument review(body);
+    const Json& whole = review.json();
+    const ReviewHead head =
+        checked_head({lookup::text(whole, "apiVersion"), lookup::text(whole, "kind"),
+                      lookup::text(whole, "request", "uid")},
+                     "admission.k8s.io/v1", "AdmissionReview");
+    const ReviewTools tools = tools_for(route, head);
+    co_return reply_with(route, head, co_await review_admission(*route.hook, review, tools));
+  }
 
+  Task<TextReply> convert(const Route& route, std::string_view body) const {
+    const auto review = ConversionBody::parse(body);
+    const ReviewHead head =
+        checked_head({lookup::text(review.api_version), lookup::text(review.kind),
+                      lookup::text(review.request.uid)},
+                     "apiextensions.k8s.io/v1", "ConversionReview");
+    const ReviewTools tools = tools_for(route, head);
+    co_return reply_with(route, head, co_await review_conversion(webhooks_, review.request, tools));
+  }
+
+  [[nodiscard]] ReviewTools tools_for(const Route& route, const ReviewHead& head) const {
     ReviewTools tools = tools_;
-    tools.log = tools_.log.with({{"webhook", route.path}, {"request", uid}});
-    Task<ReviewAnswer> reviewing = admits ? review_admission(*route.hook, request, tools)
-                                          : review_conversion(webhooks_, request, tools);
-    ReviewAnswer answer = co_await std::move(reviewing);
+    tools.log = tools_.log.with({{"webhook", route.path}, {"request", head.uid}});
+    return tools;
+  }
+
+  [[nodiscard]] TextReply reply_with(const Route& route, const ReviewHead& head,
+                                     ReviewAnswer answer) const {
     outcomes(route.path, answer.outcome).add();
-    if (!answer.error.empty()) co_return TextReply{500, std::move(answer.error)};
-    answer.response["uid"] = uid;
-    Json reply = JsonObject{{"apiVersion", api_version}, {"kind", kind}};
+    if (!answer.error.empty()) return {500, std::move(answer.error)};
+    answer.response["uid"] = head.uid;
+    Json reply = JsonObject{{"apiVersion", head.api_version}, {"kind", head.kind}};
     reply.as_object()["response"] = std::move(answer.response);
-    co_return TextReply{200, write_json(reply)};
+    std::string text = write_json(reply);
+    if (answer.converted_objects.empty()) return {200, std::move(text)};
+    // The response is the last member, so the text ends with its brace and the reply's.
+    text.replace(text.size() - 2, 2, R"(,"convertedObjects":)");
+    return {200, std::move(text) + std::move(answer.converted_objects) + "}}"};
   }
 
   WebhookSet webhooks_;

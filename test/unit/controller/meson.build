@@ -19,5 +19,6 @@ unit_sources += files(
   'replacement_test.cpp',
   'scheduling_test.cpp',
   'status_test.cpp',
+  'swollen_objects_test.cpp',
   'views_test.cpp',
 )
