@@ -23,4 +23,5 @@ lib_sources += files(
   'tls_stream.cpp',
   'transport.cpp',
   'web_socket.cpp',
+  'x509.cpp',
 )

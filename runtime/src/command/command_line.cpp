@@ -73,6 +73,10 @@ void add_webhook_flags(FlagParser& parser, WebhookServerOptions& options) {
   add_address_flag(parser, "--webhook-bind-address", options.address,
                    "Where to serve webhooks; 0 is nowhere. With a certificate, otherwise :9443");
   Flags flags(parser);
+  flags.add("--webhook-own-cert", options.own_certificate,
+            "Make and renew the webhooks' certificate, and have the API server trust it");
+  flags.add("--webhook-ca-lifetime", options.authority_lifetime,
+            "How long each CA of --webhook-own-cert lasts");
   flags.add("--webhook-cert-dir", options.certificate_folder,
             "The folder of the webhooks' certificate");
   flags.add("--webhook-cert-name", options.certificate_name, "The certificate's file");

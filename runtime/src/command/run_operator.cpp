@@ -10,6 +10,7 @@
 #include "command/command_line.hpp"
 #include "command/termination.hpp"
 #include "install/crds.hpp"
+#include "install/manifest_webhooks.hpp"
 #include "install/member_account.hpp"
 #include "loop/children.hpp"
 #include "manager/stopping.hpp"
@@ -37,30 +38,14 @@ void print_objects(const std::vector<DynamicObject>& objects, const Logger& log)
   if (!std::cout.flush()) throw Error("cannot write to standard output");
 }
 
-/// Settles what the flags left open about webhooks in a Pod.
-std::vector<DynamicObject> manifests_with_webhooks(const Manager& manager, InstallOptions install) {
-  detail::ManagerCore& core = manager.detail_core();
-  WebhookServerOptions& server = core.options.webhooks;
-  if (core.webhooks.empty() || server.address == "0") return manifests_for(manager, install);
-  if (server.certificate_folder.empty()) {
-    server.certificate_folder = "/var/run/webhook-tls";
-    install.args.push_back("--webhook-cert-dir=" + server.certificate_folder);
-  }
-  const auto sets_delay = [](const std::string& argument) {
-    return argument.starts_with("--webhook-shutdown-delay");
-  };
-  if (server.shutdown_delay == Duration::zero() && std::ranges::none_of(install.args, sets_delay)) {
-    server.shutdown_delay = std::chrono::seconds(5);
-    install.args.emplace_back("--webhook-shutdown-delay=5s");
-  }
-  return manifests_for(manager, install);
-}
-
 std::vector<DynamicObject> objects_asked_for(const Manager& manager,
                                              const detail::Invocation& invocation) {
   using Action = detail::Invocation::Action;
   if (invocation.action == Action::print_manifests) {
-    return manifests_with_webhooks(manager, invocation.install);
+    InstallOptions install = invocation.install;
+    detail::settle_webhooks(manager.detail_core(), install,
+                            invocation.manager.webhooks.own_certificate);
+    return manifests_for(manager, std::move(install));
   }
   if (invocation.action == Action::print_member_roles) return detail::member_account(manager);
   const detail::ManagerCore& core = manager.detail_core();

@@ -5,7 +5,7 @@ control_plane_lib = static_library('kubeloop-control-plane',
   'real/process.cpp',
   'real/temporary_directory.cpp',
   include_directories: [runtime_includes, runtime_private_includes, lib_private_includes],
-  dependencies: [kubeloop_client_dep, openssl_dep],
+  dependencies: kubeloop_client_dep,
   override_options: ['unity=off'],
   build_by_default: false,
 )

@@ -98,10 +98,10 @@ std::vector<DynamicObject> manifests_for(const Manager& manager, InstallOptions 
     std::ranges::move(more, std::back_inserter(objects));
   };
   if (const auto space = namespace_to_create(installation)) add({to_dynamic(*space)});
-  add(std::move(webhooks.crds));
+  add(detail::installed_crds(manager, installation));
   add({to_dynamic(api::core::v1::ServiceAccount{.metadata = installation.metadata()})});
   add(detail::roles_for(
-      installation, manager.permissions(),
+      installation, detail::installed_permissions(manager, installation),
       namespaces_to_hold(manager.detail_core(), installation.options.namespace_)));
   add(std::move(webhooks.serving));
   add({to_dynamic(deployment)});

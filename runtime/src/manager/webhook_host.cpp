@@ -1,5 +1,6 @@
 #include "manager/webhook_host.hpp"
 
+#include "webhook/certificate_keeper.hpp"
 #include "webhook/webhook_service.hpp"
 
 namespace kubeloop::detail {
@@ -12,16 +13,26 @@ std::unique_ptr<WebhookListener> open_webhooks(ManagerCore& core, const Loop& lo
   const auto make_client = [&home, loop, name = options.name](Middleware link) {
     return home.client(loop, name, ClusterRuntime::Writes::always, std::move(link));
   };
+  std::shared_ptr<CertificateKeeper> keeper;
+  if (options.webhooks.own_certificate && options.webhooks.address != "0") {
+    keeper = std::make_shared<CertificateKeeper>(
+        home.own_client(ClusterRuntime::Writes::always), core.webhooks,
+        CertificateKeeperOptions{.operator_name = options.name,
+                                 .authority_lifetime = options.webhooks.authority_lifetime,
+                                 .metrics = core.metrics,
+                                 .log = options.log});
+  }
   auto listener = WebhookListener::open(
       loop,
       serve_webhooks(core.webhooks,
                      {.make_client = make_client, .metrics = core.metrics, .log = options.log}),
-      options.webhooks, options.log);
+      options.webhooks, std::move(keeper), options.log);
   if (listener) {
     core.readiness.add(WebhookListener::check_name, listener->readiness_check());
   } else if (options.webhooks.address.empty()) {
     options.log.warning(
-        "the webhooks are not served. Set --webhook-cert-dir, or --webhook-bind-address=0.");
+        "the webhooks are not served. Set --webhook-cert-dir, --webhook-own-cert, or "
+        "--webhook-bind-address=0.");
   }
   return listener;
 }

@@ -1,10 +1,15 @@
 runtime_sources += files(
   'admission_review.cpp',
+  'ca_bundles.cpp',
+  'certificate_keeper.cpp',
+  'certificate_plan.cpp',
   'conversion_review.cpp',
   'review.cpp',
   'review_document.cpp',
+  'server_calendar.cpp',
   'verdict.cpp',
   'webhook_listener.cpp',
+  'webhook_names.cpp',
   'webhook_service.cpp',
   'webhook_set.cpp',
 )

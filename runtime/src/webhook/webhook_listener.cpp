@@ -7,6 +7,7 @@
 #include "base/quote.hpp"
 #include "base/text_file.hpp"
 #include "observe/bind_address.hpp"
+#include "webhook/certificate_keeper.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -36,7 +37,8 @@ class HoldingBody final : public BodyReader {
 }  // namespace
 
 std::string webhook_address(const WebhookServerOptions& options) {
-  return options.address.empty() && !options.certificate_folder.empty() ? ":9443" : options.address;
+  const bool has_certificate = options.own_certificate || !options.certificate_folder.empty();
+  return options.address.empty() && has_certificate ? ":9443" : options.address;
 }
 
 /// Knows whether any request has yet to be answered.
@@ -65,26 +67,31 @@ class WebhookListener::Traffic final : public RoundTripper {
   Signal answered_;
 };
 
-WebhookListener::WebhookListener(Loop loop, const WebhookServerOptions& options, Logger log)
+WebhookListener::WebhookListener(Loop loop, const WebhookServerOptions& options,
+                                 std::shared_ptr<CertificateKeeper> keeper, Logger log)
     : loop_(std::move(loop)),
       log_(std::move(log)),
       shutdown_delay_(options.shutdown_delay),
+      keeper_(std::move(keeper)),
       files_{std::filesystem::path(options.certificate_folder) / options.certificate_name,
              std::filesystem::path(options.certificate_folder) / options.key_name},
-      identity_(files_.read()) {}
+      // The port opens before the keeper has read its Secret.
+      identity_(keeper_ ? self_signed_identity() : files_.read()) {}
 
 std::unique_ptr<WebhookListener> WebhookListener::open(const Loop& loop,
                                                        std::shared_ptr<RoundTripper> service,
                                                        const WebhookServerOptions& options,
+                                                       std::shared_ptr<CertificateKeeper> keeper,
                                                        const Logger& log) {
   const std::string address = webhook_address(options);
   const std::optional<Endpoint> place = parse_bind_address(address);
   if (!place) return nullptr;
   try {
-    if (options.certificate_folder.empty()) {
-      throw Error("they need a certificate. Set --webhook-cert-dir.");
+    if (!keeper && options.certificate_folder.empty()) {
+      throw Error("they need a certificate. Set --webhook-cert-dir or --webhook-own-cert.");
     }
-    std::unique_ptr<WebhookListener> listener(new WebhookListener(loop, options, log));
+    std::unique_ptr<WebhookListener> listener(
+        new WebhookListener(loop, options, std::move(keeper), log));
     listener->traffic_ = std::make_shared<Traffic>(std::move(service));
     listener->server_ = std::make_unique<HttpServer>(
         loop, listener->traffic_,
@@ -107,12 +114,16 @@ std::unique_ptr<WebhookListener> WebhookListener::open(const Loop& loop,
 
 Task<> WebhookListener::run() {
   *ready_ = !serves_until_;
-  co_await run_all(server_->run(), follow_certificate(*server_, files_, identity_, log_));
+  const auto serve = [this](const TlsIdentity& identity) { server_->set_identity(identity); };
+  Task<> renewals =
+      keeper_ ? keeper_->run(serve) : follow_certificate(*server_, files_, identity_, log_);
+  co_await run_all(server_->run(), std::move(renewals));
 }
 
 std::function<void()> WebhookListener::readiness_check() const {
-  return [ready = ready_] {
+  return [ready = ready_, check_certificate = keeper_ ? keeper_->readiness_check() : nullptr] {
     if (!*ready) throw Error("the webhook server is starting or stopping");
+    if (check_certificate) check_certificate();
   };
 }
 

@@ -8,6 +8,8 @@
 
 namespace kubeloop::detail {
 
+class CertificateKeeper;
+
 /// The bind address, with its default filled in.
 std::string webhook_address(const WebhookServerOptions& options);
 
@@ -18,14 +20,17 @@ class WebhookListener {
   static constexpr const char* check_name = "webhooks";
 
   /// Listens at once, and logs where. Null if the options ask for no listener. Throws Error.
+  /// The certificate comes from `keeper`, or if that is null from the options' folder.
   static std::unique_ptr<WebhookListener> open(const Loop& loop,
                                                std::shared_ptr<RoundTripper> service,
                                                const WebhookServerOptions& options,
+                                               std::shared_ptr<CertificateKeeper> keeper,
                                                const Logger& log);
 
-  /// Serves, and follows the certificate's files, until it is cancelled.
+  /// Serves, and keeps the certificate up to date, until it is cancelled.
   Task<> run();
-  /// Fails unless it runs and has not been stopped. For any thread, and any time.
+  /// Fails unless it runs, has not been stopped, and has a certificate that a keeper finds trusted.
+  /// For any thread, and any time.
   [[nodiscard]] std::function<void()> readiness_check() const;
   /// Starts the shutdown delay.
   void stop();
@@ -35,11 +40,13 @@ class WebhookListener {
  private:
   class Traffic;
 
-  WebhookListener(Loop loop, const WebhookServerOptions& options, Logger log);
+  WebhookListener(Loop loop, const WebhookServerOptions& options,
+                  std::shared_ptr<CertificateKeeper> keeper, Logger log);
 
   Loop loop_;
   Logger log_;
   Duration shutdown_delay_;
+  std::shared_ptr<CertificateKeeper> keeper_;
   CertificateFiles files_;
   TlsIdentity identity_;
   std::shared_ptr<Traffic> traffic_;

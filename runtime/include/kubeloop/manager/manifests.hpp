@@ -26,7 +26,7 @@ struct InstallOptions {
   /// The container's request, and its limit.
   Quantity memory = "256Mi";
   /// What signed the webhooks' certificate, which you then keep in the Secret NAME-webhook-tls.
-  /// Empty means that cert-manager issues one.
+  /// Empty means that cert-manager issues one, or with `own_certificate` the operator itself.
   std::string webhook_ca_pem{};
 };
 

@@ -44,8 +44,8 @@ struct ConversionOptions {
 
 /// Where a manager serves its webhooks. Every replica does, leader or not.
 struct WebhookServerOptions {
-  /// Written as in ObserveOptions. Empty means ":9443" if there is a certificate folder, and
-  /// otherwise no listener.
+  /// Written as in ObserveOptions. Empty means ":9443" if there is a certificate folder or
+  /// `own_certificate` is set, and otherwise no listener.
   std::string address{};
   /// Holds the certificate and key, which may change at any time.
   std::string certificate_folder{};
@@ -57,6 +57,11 @@ struct WebhookServerOptions {
   Duration shutdown_delay{};
   /// A request with more gets 413. An API server sends a whole list for conversion in one.
   std::size_t max_request_bytes = std::size_t{64} << 20U;
+  /// The operator makes and renews its certificate, and has the API server trust it. It then reads
+  /// no `certificate_folder`, and needs the objects that `manifests` prints with this set.
+  bool own_certificate = false;
+  /// How long each CA of `own_certificate` lasts, from 30 seconds to 100 years.
+  Duration authority_lifetime = std::chrono::days(365);
 };
 
 /// How an API server reaches the webhooks: by a URL, or through a Service.
@@ -66,7 +71,7 @@ struct WebhookEndpoint {
   std::string service_namespace{};
   std::string service_name{};
   std::uint16_t service_port = 443;
-  /// What signed the serving certificate. Leave it empty if cert-manager injects it.
+  /// What signed the serving certificate. Empty if the operator or cert-manager injects it.
   std::string ca_pem{};
 };
 
