@@ -39,7 +39,10 @@ yaml_dep = dependency('yaml-cpp', include_type: 'system')
 re2_dep = dependency('re2', include_type: 'system')
 cli11_dep = dependency('CLI11', include_type: 'system', fallback: ['cli11', 'CLI11_dep'],
   default_options: ['werror=false'])
-cpp.has_header('protozero/pbf_reader.hpp', required: true)
+# It has no pkg-config file, and conda-forge has no package of it.
+if not cpp.has_header('protozero/pbf_reader.hpp')
+  add_project_dependencies(subproject('protozero').get_variable('protozero_dep'), language: 'cpp')
+endif
 
 subdir('codegen/api_generator')
 subdir('lib')
