@@ -8,6 +8,7 @@ project('kubeloop', 'cpp',
 
 # A subproject builds only what its parent uses, installs nothing, and never fails for a warning.
 standalone = not meson.is_subproject()
+sanitized = get_option('b_sanitize') != 'none'
 product = {'install': standalone, 'build_by_default': standalone}
 if not standalone
   add_project_arguments('-Wno-error', language: 'cpp')
@@ -23,6 +24,8 @@ add_project_arguments(
   cpp.get_supported_arguments('-Wshadow', '-Wnon-virtual-dtor', '-ffunction-sections',
     '-fdata-sections'),
   language: 'cpp')
+# Assertions name their files, and programs must not carry the builder's folders.
+add_project_arguments('-fmacro-prefix-map=' + meson.global_build_root() + '/=', language: 'cpp')
 if cpp.get_id() == 'gcc'
   # It warns of every coroutine frame that holds a lambda or a local type.
   add_project_arguments('-Wno-subobject-linkage', language: 'cpp')

@@ -76,8 +76,7 @@ TEST_CASE("no fault runs a time twice, or skips one", "[cron]") {
     cluster.settle();
     cluster.expect("two Jobs have run", starts->size() == 2);
   };
-  CHECK(kubeloop::fake::explore(scenario, {.seeds = kubeloop::test::asked_seeds().value_or(50)})
-            .faults > 0);
+  CHECK(kubeloop::fake::explore(scenario, {.seeds = kubeloop::test::seed_count(50)}).faults > 0);
 }
 
 TEST_CASE("a shorthand is expanded, and the creator cannot be changed", "[cron]") {

@@ -13,8 +13,7 @@ using kubeloop::api::apps::v1::Deployment;
 TEST_CASE("a Foo's story holds, with and without faults", "[sample-controller]") {
   kubeloop::fake::Cluster cluster;
   CHECK_NOTHROW(foo_story(cluster));
-  CHECK(kubeloop::fake::explore(foo_story, {.seeds = kubeloop::test::asked_seeds().value_or(50)})
-            .faults > 0);
+  CHECK(kubeloop::fake::explore(foo_story, {.seeds = kubeloop::test::seed_count(50)}).faults > 0);
 }
 
 TEST_CASE("a Foo that names another Deployment loses the old one", "[sample-controller]") {

@@ -59,8 +59,7 @@ TEST_CASE("no fault leaves a copy behind, or touches another's Secret", "[secret
     cluster.expect("all is gone",
                    cluster.list<Secret>(mirror_label).empty() && !cluster.find<SecretMirror>("m"));
   };
-  CHECK(kubeloop::fake::explore(scenario, {.seeds = kubeloop::test::asked_seeds().value_or(100)})
-            .faults > 0);
+  CHECK(kubeloop::fake::explore(scenario, {.seeds = kubeloop::test::seed_count(100)}).faults > 0);
 }
 
 TEST_CASE("a copy that lands after its mirror has gone is removed", "[secret-mirror]") {

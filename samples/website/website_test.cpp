@@ -48,8 +48,7 @@ TEST_CASE("a page that is taken away leaves nothing behind, whatever goes wrong"
                    cluster.get<Deployment>("blog").spec.template_.spec.volumes.empty());
     cluster.expect("the Website is Ready", is_ready(cluster));
   };
-  CHECK(kubeloop::fake::explore(scenario, {.seeds = kubeloop::test::asked_seeds().value_or(50)})
-            .faults > 0);
+  CHECK(kubeloop::fake::explore(scenario, {.seeds = kubeloop::test::seed_count(50)}).faults > 0);
 }
 
 TEST_CASE("a Website follows any change of its spec", "[website]") {

@@ -20,6 +20,7 @@ test_runner_lib = static_library('test-runner',
 )
 
 test_support_dep = declare_dependency(
+  compile_args: sanitized ? '-DKUBELOOP_SANITIZED' : [],
   link_with: [test_support_lib, test_runner_lib, control_plane_lib],
   include_directories: [test_includes, lib_private_includes, runtime_private_includes],
   dependencies: test_dependencies,

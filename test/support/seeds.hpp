@@ -13,4 +13,14 @@ inline std::optional<int> asked_seeds() {
   return std::stoi(text);
 }
 
+/// How many seeds a random test tries. Sanitizers make a run several times slower, and look for
+/// faults that a few runs show as well.
+inline int seed_count(int usual) {
+#if defined(KUBELOOP_SANITIZED)
+  return asked_seeds().value_or((usual + 4) / 5);
+#else
+  return asked_seeds().value_or(usual);
+#endif
+}
+
 }  // namespace kubeloop::test

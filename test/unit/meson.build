@@ -6,7 +6,5 @@ endforeach
 
 subdir('support')
 
-unit_tests = executable('unit-tests', unit_sources, dependencies: unit_dependencies,
-  cpp_args: get_option('b_sanitize') == 'none' ? [] : '-DKUBELOOP_SANITIZED',
-)
+unit_tests = executable('unit-tests', unit_sources, dependencies: unit_dependencies)
 test('unit', unit_tests, timeout: 3000, priority: 1)

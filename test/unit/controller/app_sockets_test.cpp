@@ -33,7 +33,8 @@ struct Operating {
   test::SocketLoop::Background serving{rig.sockets, api.run()};
   const Context* context = nullptr;
   AppOptions options;
-  Manager manager{{.observe = {.blocked_loop_warning = {}}, .log = Logger(nullptr)}};
+  Manager manager{
+      {.shutdown_grace = {}, .observe = {.blocked_loop_warning = {}}, .log = Logger(nullptr)}};
   std::optional<test::SocketLoop::Background> running;
 };
 

@@ -132,13 +132,6 @@ void edge_triggered(Cluster& cluster, bool fixed) {
   cluster.expect("both steps were taken", cluster.find<ConfigMap>("second") != nullptr);
 }
 
-// Sanitizers make a run several times slower, and look for faults that a few runs show as well.
-#if defined(KUBELOOP_SANITIZED)
-constexpr int usual_twin_seeds = 20;
-#else
-constexpr int usual_twin_seeds = 100;
-#endif
-
 using Scenario = void (*)(Cluster&, bool);
 
 fake::ExploreFailure failure_of(Scenario scenario, const fake::ExploreOptions& options = {}) {
@@ -167,7 +160,7 @@ TEST_CASE("a planted bug passes a plain test and is caught by explore; its twin 
   CHECK_THAT(failure.what(), mentions(broken) && mentions("FAULT"));
   CHECK(failure.faults().size() <= 2);
 
-  const int twin_seeds = asked_seeds().value_or(usual_twin_seeds);
+  const int twin_seeds = seed_count(100);
   const auto summary = fake::explore([twin = scenario](Cluster& cluster) { twin(cluster, true); },
                                      {.seeds = twin_seeds});
   CHECK(summary.runs == twin_seeds);

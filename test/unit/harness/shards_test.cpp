@@ -357,7 +357,7 @@ void disturb(fake::Cluster& cluster, std::vector<std::size_t>& living, std::mt19
 
 TEST_CASE("under random pauses, cuts, ends and lost Leases, no child is made twice or lost",
           "[shard]") {
-  for (int seed = 1; seed <= asked_seeds().value_or(2); ++seed) {
+  for (int seed = 1; seed <= seed_count(2); ++seed) {
     INFO("seed " << seed);
     std::mt19937 dice(static_cast<unsigned>(seed));
     fake::Cluster cluster({.seed = dice(), .manager = sharded(), .replicas = 4});
@@ -411,9 +411,9 @@ TEST_CASE("explore cuts off, replaces, adds, kills and pauses replicas", "[shard
 
 TEST_CASE("replicas converge under faults of every kind", "[shard]") {
   const ManagerOptions manager = GENERATE(sharded(), elected());
-  const fake::ExploreSummary summary = fake::explore(
-      [](fake::Cluster& cluster) { tend_through_changes(cluster, false); },
-      {.seeds = asked_seeds().value_or(10), .cluster = {.manager = manager, .replicas = 3}});
+  const fake::ExploreSummary summary =
+      fake::explore([](fake::Cluster& cluster) { tend_through_changes(cluster, false); },
+                    {.seeds = seed_count(10), .cluster = {.manager = manager, .replicas = 3}});
   CHECK(summary.faults > 0);
 }
 

@@ -6,11 +6,12 @@
 #include <kubeloop/fake/api_server.hpp>
 #include <kubeloop/loop/manual_loop.hpp>
 #include <random>
+#include <utility>
 
 #include "support/catch.hpp"
 #include "support/recorded_log.hpp"
+#include "support/seeds.hpp"
 #include "support/unreliable_link.hpp"
-#include "unit/shard/seed_count.hpp"
 
 namespace kubeloop::shard_member_test {
 namespace {
@@ -396,7 +397,7 @@ void disturb(Peers& peers, std::mt19937_64& random) {
 }
 
 TEST_CASE("under random faults no bucket has two holders, and in the end each has one", "[shard]") {
-  for (std::uint64_t seed = 1; seed <= test::shard_seeds(2); ++seed) {
+  for (std::uint64_t seed = 1; std::cmp_less_equal(seed, test::seed_count(2)); ++seed) {
     CAPTURE(seed);
     std::mt19937_64 random(seed);
     Peers peers(seed);

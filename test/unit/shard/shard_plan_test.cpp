@@ -7,10 +7,11 @@
 #include <functional>
 #include <numeric>
 #include <random>
+#include <utility>
 
 #include "shard/assignment.hpp"
 #include "support/catch.hpp"
-#include "unit/shard/seed_count.hpp"
+#include "support/seeds.hpp"
 
 namespace kubeloop::shard_plan_test {
 namespace {
@@ -312,7 +313,7 @@ class World {
 
 TEST_CASE("whatever befalls the members, no bucket has two, and in the end each has one",
           "[shard]") {
-  for (std::uint64_t seed = 1; seed <= test::shard_seeds(8); ++seed) {
+  for (std::uint64_t seed = 1; std::cmp_less_equal(seed, test::seed_count(8)); ++seed) {
     CAPTURE(seed);
     World world(seed);
     world.stir();
