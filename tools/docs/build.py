@@ -30,8 +30,9 @@ def run_doxygen(program: str, folder: Path, files: Mapping[str, str], settings: 
         (folder / name).write_text(text)
     result = subprocess.run([program, "-"], cwd=folder, text=True, check=False, stderr=subprocess.PIPE,
                             input=f"{(HERE / 'Doxyfile').read_text()}INPUT = {' '.join(files)}\n{settings}\n")
-    failure = [f"Doxygen ended with status {result.returncode}"] if result.returncode else []
-    return result.stderr.replace(f"{folder}/", "Doxygen's copy of ").splitlines() + failure
+    if result.returncode:
+        sys.exit(f"{result.stderr}Doxygen ended with status {result.returncode}")
+    return result.stderr.replace(f"{folder}/", "Doxygen's copy of ").splitlines()
 
 
 def write_layout(program: str, path: Path) -> None:
