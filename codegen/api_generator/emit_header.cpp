@@ -32,12 +32,18 @@ void emit_enums(std::ostream& out, const Model& model, const std::string& packag
   }
 }
 
+std::string remark_on(const ModelField& field) {
+  std::string remark = field.base == "bytes" ? " Raw bytes, not base64." : "";
+  if (field.since() != 0) remark += " Came with the types of " + field.attributes.at("since") + '.';
+  return remark.empty() ? "" : "  //" + remark;
+}
+
 void emit_struct(std::ostream& out, const Model& model, const std::string& name) {
   const TypeName type(name);
   out << "struct " << type.name << " {\n";
   for (const ModelField& field : model.members(name)) {
     out << "  " << cpp_type(field, type.package()) << ' ' << identifier(field.name) << "{};"
-        << (field.base == "bytes" ? "  // Raw bytes, not base64." : "") << '\n';
+        << remark_on(field) << '\n';
   }
   out << "  UnknownFields unknown_fields{};\n\n"
       << "  bool operator==(const " << type.name << "&) const = default;\n"

@@ -33,6 +33,8 @@ void emit_field(std::ostream& out, const ModelField& field, const TypeName& owne
   }
   if (field.base == "bytes") out << ", .base64 = true";
   if (field.attributes.contains("wrapped")) out << ", .wrapped = true";
+  if (field.attributes.contains("sparse")) out << ", .sparse = true";
+  if (field.since() != 0) out << ", .since = " << field.since();
   if (const std::string merge = merge_of(field.attributes); !merge.empty()) {
     out << ", .merge = detail::Merge::" << merge;
   }
@@ -88,10 +90,11 @@ void emit_kind(std::ostream& out, const ModelType& type, const TypeName& name) {
 void emit_table(std::ostream& out, const Model& model, const std::string& full_name) {
   const ModelType& type = model.types.at(full_name);
   const TypeName name(full_name);
-  const bool inlines = std::ranges::any_of(type.fields, &ModelField::is_inlined);
+  const bool wire_differs = std::ranges::any_of(type.fields, &ModelField::is_inlined) ||
+                            !std::ranges::is_sorted(type.fields, {}, &ModelField::since);
   const bool is_kind = type.attributes.contains("group");
   emit_fields(out, model, model.members(full_name), name, name.name + "_fields");
-  if (inlines) emit_fields(out, model, type.fields, name, name.name + "_wire");
+  if (wire_differs) emit_fields(out, model, type.fields, name, name.name + "_wire");
   if (is_kind) emit_kind(out, type, name);
 
   out << "constinit const detail::TypeTable " << name.name
@@ -100,7 +103,7 @@ void emit_table(std::ostream& out, const Model& model, const std::string& full_n
       << (type.attributes.contains("atomic") ? ", .atomic = true" : "")
       << ", .unknown_offset = offsetof(" << name.name
       << ", unknown_fields), .name = " << std::quoted(full_name) << ", .fields = " << name.name
-      << "_fields, .wire = " << name.name << (inlines ? "_wire" : "_fields");
+      << "_fields, .wire = " << name.name << (wire_differs ? "_wire" : "_fields");
   if (is_kind) {
     out << ", .kind = &" << name.name << "_kind, .make = &detail::make_default<" << name.name
         << '>';

@@ -59,15 +59,22 @@ TypeName::TypeName(const std::string& full) {
   std::getline(parts, name);
 }
 
+int ModelField::since() const {
+  const auto found = attributes.find("since");
+  if (found == attributes.end()) return 0;
+  return std::stoi(found->second.substr(found->second.find('.') + 1));
+}
+
 std::vector<ModelField> Model::members(const std::string& type) const {
-  std::vector<ModelField> flat;
+  std::multimap<int, ModelField> by_release;
   for (const ModelField& field : types.at(type).fields) {
-    if (field.is_inlined()) {
-      for (ModelField& inner : members(field.base)) flat.push_back(std::move(inner));
-    } else {
-      flat.push_back(field);
+    for (const ModelField& member : field.is_inlined() ? members(field.base) : std::vector{field}) {
+      by_release.emplace(member.since(), member);
     }
   }
+  std::vector<ModelField> flat;
+  flat.reserve(by_release.size());
+  for (const auto& [since, member] : by_release) flat.push_back(member);
   return flat;
 }
 
@@ -111,6 +118,8 @@ Model read_model(std::istream& input) {
   }
   for (auto& [name, type] : model.types) {
     for (ModelField& field : type.fields) {
+      // std::vector<bool> has no elements to point at.
+      if (field.base == "bool" && field.containers.ends_with('[')) field.containers += '?';
       if (!field.is_struct()) continue;
       const auto held = model.types.find(field.base);
       if (held == model.types.end()) {

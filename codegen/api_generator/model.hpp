@@ -31,6 +31,8 @@ struct ModelField {
   std::string base;
   Attributes attributes;
 
+  /// 36 if the import of 1.36 added it to its type, and 0 if the type has always had it.
+  [[nodiscard]] int since() const;
   [[nodiscard]] bool is_inlined() const { return name == "-"; }
   [[nodiscard]] bool is_struct() const { return base.find('.') != std::string::npos; }
 };
@@ -45,7 +47,8 @@ struct Model {
   std::map<std::string, ModelType> types;
   std::map<std::string, std::vector<std::string>> enums;
 
-  /// The fields as JSON and C++ see them: those of inlined types stand in their place.
+  /// The fields as JSON and C++ see them: those of inlined types stand in their place, and
+  /// those that a later import added come last.
   [[nodiscard]] std::vector<ModelField> members(const std::string& type) const;
   /// A package's types, each after those that it holds. Types that are only inlined are left out.
   [[nodiscard]] std::vector<std::string> structs(const std::string& package) const;
