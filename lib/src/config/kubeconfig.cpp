@@ -2,8 +2,12 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <boost/url/parse.hpp>
 #include <kubeloop/config/kubeconfig.hpp>
 
+#include "base/ascii.hpp"
 #include "base/quote.hpp"
 #include "config/credential_file.hpp"
 #include "config/environment.hpp"
@@ -24,6 +28,11 @@ std::string home_in_password_database() {
   passwd* found = nullptr;
   getpwuid_r(getuid(), &entry, buffer.data(), buffer.size(), &found);
   return found == nullptr ? "" : found->pw_dir;
+}
+
+bool is_readable_file(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), R_OK) == 0;
 }
 
 /// The places where settings can be, and a record of those that had none.
@@ -71,6 +80,21 @@ class ConfigSearch {
          .credentials = {.token_file = pod_file("token")}});
   }
 
+  /// In a pod, kubectl takes ~/.kube/config and controller-runtime the service account. Where those
+  /// are two clusters, either choice would send someone's writes to the wrong one.
+  void refuse_other_cluster_at_home() {
+    for (const std::string& file : kubeconfig_files()) {
+      // An image's HOME is often closed to the user that its pod runs as.
+      if (!is_readable_file(file)) continue;
+      const std::string doubt = why_not_pods_cluster(file);
+      if (doubt.empty()) continue;
+      throw ConfigError(fmt::format(
+          "cannot tell which cluster is meant: this pod has a service account, and {}. Set "
+          "KUBECONFIG to that file to use it, or to /dev/null to use the service account",
+          doubt));
+    }
+  }
+
   [[nodiscard]] ClusterConfig completed(ClusterConfig config) const {
     if (config.namespace_.empty() && in_pod()) config.namespace_ = pod_namespace();
     if (config.namespace_.empty()) config.namespace_ = "default";
@@ -99,6 +123,33 @@ class ConfigSearch {
     if (!home.empty()) return {(std::filesystem::path(home) / ".kube/config").string()};
     looked_at_ += "\n  ~/.kube/config: HOME is not set";
     return {};
+  }
+
+  /// Empty if the kubeconfig selects no cluster, or the one that this pod runs in.
+  [[nodiscard]] std::string why_not_pods_cluster(const std::string& file) const {
+    try {
+      detail::MergedKubeconfig merged;
+      merged.add_file(file);
+      if (merged.current_context.empty() || is_pods_server(detail::current_server(merged))) {
+        return {};
+      }
+      return fmt::format("{} selects the context {}, which has another server", detail::quote(file),
+                         detail::quote(merged.current_context));
+    } catch (const ConfigError& error) {
+      return fmt::format("{} cannot be used ({})", detail::quote(file), error.what());
+    }
+  }
+
+  [[nodiscard]] bool is_pods_server(const std::string& server) const {
+    constexpr std::array<std::string_view, 3> service_names{
+        "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"};
+    const auto url = boost::urls::parse_uri(server);
+    if (!url || !url->segments().empty()) return false;
+    const std::string host = detail::to_lower(url->host_address());
+    const std::string port = url->has_port() ? std::string(url->port()) : "443";
+    return std::ranges::count(service_names, host) > 0 ||
+           (host == variable("KUBERNETES_SERVICE_HOST") &&
+            port == variable("KUBERNETES_SERVICE_PORT"));
   }
 
   [[nodiscard]] std::filesystem::path pod_file(std::string_view name) const {
@@ -139,7 +190,10 @@ class ConfigSearch {
 ClusterConfig load_config(const ConfigOptions& options) {
   ConfigSearch search(options);
   const bool pod_will_do = options.context.empty() && search.in_pod();
-  if (pod_will_do && !search.kubeconfig_is_named()) return search.pod_config();
+  if (pod_will_do && !search.kubeconfig_is_named()) {
+    search.refuse_other_cluster_at_home();
+    return search.pod_config();
+  }
 
   const detail::MergedKubeconfig merged = search.read_kubeconfigs();
   if (pod_will_do && merged.current_context.empty()) {

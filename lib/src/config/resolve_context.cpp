@@ -179,6 +179,15 @@ KubeconfigContext selected_context(const MergedKubeconfig& merged, const std::st
       fmt::format("{} has no context {}. It has: {}", merged.description, quote(name), known));
 }
 
+const KubeconfigEntry& cluster_entry(const MergedKubeconfig& merged,
+                                     const KubeconfigContext& context) {
+  const auto cluster = merged.clusters.find(context.cluster);
+  if (cluster != merged.clusters.end()) return cluster->second;
+  throw ConfigError(fmt::format("cannot use {}: there is no cluster {}. The kubeconfig has: {}",
+                                merged.contexts.at(context.name).description,
+                                quote(context.cluster), kubeconfig_names(merged.clusters)));
+}
+
 bool is_https_server(const std::string& server) { return to_lower(server).starts_with("https:"); }
 
 void read_kubeconfig_user(ClusterConfig& config, const KubeconfigEntry& user,
@@ -214,20 +223,21 @@ KubeconfigContext describe_context(const MergedKubeconfig& merged, const std::st
   });
 }
 
+std::string current_server(const MergedKubeconfig& merged) {
+  const KubeconfigEntry& cluster = cluster_entry(merged, selected_context(merged, ""));
+  return within_kubeconfig_entry(cluster,
+                                 [&] { return SettingsReader(cluster.body).text("server"); });
+}
+
 ClusterConfig resolve_context(const MergedKubeconfig& merged,
                               const KubeconfigTextOptions& options) {
   const KubeconfigContext context = selected_context(merged, options.context);
-  const auto cluster = merged.clusters.find(context.cluster);
-  if (cluster == merged.clusters.end()) {
-    throw ConfigError(fmt::format("cannot use {}: there is no cluster {}. The kubeconfig has: {}",
-                                  merged.contexts.at(context.name).description,
-                                  quote(context.cluster), kubeconfig_names(merged.clusters)));
-  }
+  const KubeconfigEntry& cluster = cluster_entry(merged, context);
 
   ClusterConfig config;
   config.namespace_ = options.namespace_.empty() ? context.namespace_ : options.namespace_;
-  std::string extension = within_kubeconfig_entry(cluster->second, [&] {
-    const KubeconfigEntryReader reader(cluster->second, options);
+  std::string extension = within_kubeconfig_entry(cluster, [&] {
+    const KubeconfigEntryReader reader(cluster, options);
     reader.read_address(config);
     if (is_https_server(config.server)) config.tls = reader.trust();
     return reader.exec_extension();

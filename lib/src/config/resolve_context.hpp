@@ -11,6 +11,9 @@ namespace kubeloop::detail {
 /// neither the options nor the context give one. Throws ConfigError.
 ClusterConfig resolve_context(const MergedKubeconfig& merged, const KubeconfigTextOptions& options);
 
+/// The server of the current context. Its user is not looked at. Throws ConfigError.
+std::string current_server(const MergedKubeconfig& merged);
+
 KubeconfigContext describe_context(const MergedKubeconfig& merged, const std::string& name);
 
 /// The `config` of a user's `auth-provider`.

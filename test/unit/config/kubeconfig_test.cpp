@@ -49,18 +49,66 @@ struct Machine {
   }
 };
 
-TEST_CASE_METHOD(Machine,
-                 "a path beats KUBECONFIG, which beats the pod, which beats the home folder",
+TEST_CASE_METHOD(Machine, "a path beats KUBECONFIG, which beats the pod and the home folder",
                  "[config]") {
   files.write("home/.kube/config", kubeconfig("server: 'https://home'"));
   CHECK(load().server == "https://home");
-  become_pod();
-  CHECK(load().server == "https://10.96.0.1:443");
   environment["KUBECONFIG"] = "";
-  CHECK(load().server == "https://10.96.0.1:443");
+  CHECK(load().server == "https://home");
+  become_pod();
   environment["KUBECONFIG"] = files.write("listed", kubeconfig("server: 'https://listed'"));
   CHECK(load().server == "https://listed");
   CHECK(load_text(kubeconfig("server: 'https://named'")).server == "https://named");
+}
+
+TEST_CASE_METHOD(Machine, "in a pod, a home kubeconfig for another cluster makes the user choose",
+                 "[config]") {
+  become_pod();
+  const std::string server =
+      GENERATE("https://home", "https://10.96.0.1:6443", "https://10.96.0.1/clusters/b",
+               "https://kubernetes.default.example.com", "https://127.0.0.1");
+  CAPTURE(server);
+  const auto file = files.write("home/.kube/config", kubeconfig("server: '" + server + "'"));
+  CHECK_THROWS_AS(load(), ConfigError);
+  CHECK_THROWS_WITH(load(), mentions("which cluster is meant") && mentions(file.string()) &&
+                                mentions("Set KUBECONFIG") && mentions("/dev/null"));
+
+  CHECK(load({.context = "c"}).server == server);
+  CHECK(in_cluster_config(options()).server == "https://10.96.0.1:443");
+  environment["KUBECONFIG"] = file;
+  CHECK(load().server == server);
+  environment["KUBECONFIG"] = "/dev/null";
+  CHECK(load().server == "https://10.96.0.1:443");
+}
+
+TEST_CASE_METHOD(Machine, "in a pod, a broken home kubeconfig is not passed over", "[config]") {
+  become_pod();
+  files.write("home/.kube/config", GENERATE("users: [s3cret", "current-context: gone"));
+  CHECK_THROWS_WITH(load(), mentions("which cluster is meant") && mentions("cannot be used") &&
+                                !mentions("s3cret"));
+}
+
+TEST_CASE_METHOD(Machine, "a pod uses its account unless its home folder selects another cluster",
+                 "[config]") {
+  become_pod();
+  SECTION("there is no file") {}
+  SECTION("the file selects nothing") {
+    files.write("home/.kube/config", GENERATE("", "contexts: [{name: c, context: {cluster: k}}]"));
+  }
+  SECTION("the folder cannot be entered") {
+    std::filesystem::create_directory_symlink("home", files / "home");
+  }
+  SECTION("the file selects the pod's cluster, with whatever user") {
+    const std::string server =
+        GENERATE("https://10.96.0.1", "https://10.96.0.1:443/", "https://kubernetes.default.svc");
+    files.write("home/.kube/config", kubeconfig("server: '" + server + "'", "exec: broken"));
+  }
+  SECTION("the file selects the pod's cluster by its IPv6 address") {
+    become_pod("fd00::1");
+    files.write("home/.kube/config", kubeconfig("server: 'https://[fd00::1]:443'"));
+  }
+  CHECK(load().credentials.token_file == files / "pod/token");
+  CHECK(log.text().empty());
 }
 
 TEST_CASE_METHOD(Machine, "a named context is never answered with the pod's cluster", "[config]") {
