@@ -1,3 +1,4 @@
+subdir('image')
 subdir('scaffold')
 
 schema_generator_sources = files(
@@ -23,13 +24,15 @@ kubeloop_command = executable('kubeloop',
     'command/convert.cpp',
     'command/fake_server.cpp',
     'command/generate.cpp',
+    'command/image.cpp',
     'command/main.cpp',
     'command/new.cpp',
+    '../runtime/src/install/image_reference.cpp',
   ),
   scaffold_sources,
   cpp_args: '-DKUBELOOP_VERSION="@0@"'.format(meson.project_version()),
-  include_directories: lib_private_includes,
-  link_with: schema_generator_lib,
+  include_directories: [lib_private_includes, runtime_private_includes],
+  link_with: [image_lib, schema_generator_lib],
   dependencies: [kubeloop_fake_dep, cli11_dep, fmt_dep, re2_dep, yaml_dep],
   kwargs: product,
 )

@@ -17,6 +17,7 @@ int dispatch(int argc, char** argv) {
   add_convert(app);
   add_fake_server(app);
   add_generate(app);
+  add_image(app);
   add_new(app);
 
   constexpr int wrong_usage = 2;

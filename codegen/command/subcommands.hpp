@@ -8,6 +8,7 @@ namespace kubeloop::command {
 void add_convert(CLI::App& app);
 void add_fake_server(CLI::App& app);
 void add_generate(CLI::App& app);
+void add_image(CLI::App& app);
 void add_new(CLI::App& app);
 
 }  // namespace kubeloop::command

@@ -11,14 +11,18 @@ TemplateValues build_commands(BuildSystem build_system) {
             {"configure", "cmake -B build -G Ninja"},
             {"for_prefix", "-DCMAKE_PREFIX_PATH=PREFIX"},
             {"for_release", "-DCMAKE_BUILD_TYPE=Release"},
+            {"configure_release", "cmake -B build/release -G Ninja -DCMAKE_BUILD_TYPE=Release"},
             {"compile", "cmake --build build"},
+            {"compile_release", "cmake --build build/release"},
             {"test", "ctest --test-dir build --output-on-failure"}};
   }
   return {{"build_packages", "meson"},
           {"configure", "meson setup build"},
           {"for_prefix", "--pkg-config-path PREFIX/lib/pkgconfig"},
           {"for_release", "--buildtype=release"},
+          {"configure_release", "meson setup build/release --buildtype=release"},
           {"compile", "meson compile -C build"},
+          {"compile_release", "meson compile -C build/release"},
           {"test", "meson test -C build --print-errorlogs"}};
 }
 

@@ -5,6 +5,7 @@ fuzz_dependencies = [kubeloop_dep, kubeloop_fake_dep, fmt_dep, yaml_dep, re2_dep
 fuzz_targets_lib = static_library('fuzz-targets',
   'cel_targets.cpp',
   'document_targets.cpp',
+  'elf_targets.cpp',
   'file_targets.cpp',
   'object_targets.cpp',
   'reply_targets.cpp',
@@ -12,7 +13,7 @@ fuzz_targets_lib = static_library('fuzz-targets',
   'target.cpp',
   'value_targets.cpp',
   include_directories: fuzz_includes,
-  link_with: schema_generator_lib,
+  link_with: [image_lib, schema_generator_lib],
   dependencies: fuzz_dependencies,
 )
 
@@ -58,7 +59,7 @@ fuzzed = {
       'resolve_context', 'settings_reader'],
   },
 }
-fuzzed_parts = {'generator': schema_generator_sources, 'cel': cel_sources}
+fuzzed_parts = {'generator': schema_generator_sources, 'cel': cel_sources, 'elf': elf_sources}
 foreach part, folders : fuzzed
   sources = []
   foreach folder, names : folders

@@ -8,28 +8,23 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
+import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from claims import ROOT, Failure, Skipped, expect, output_of
+from images import expect_containerfile_agrees, expect_programs_run, expect_tools_read
+from shipping import ship
+
 PROVIDES = """
 [provide]
 dependency_names = kubeloop, kubeloop-client, kubeloop-fake
 program_names = kubeloop
 """
-
-
-class Failure(Exception):
-    pass
-
-
-def expect(claim, holds):
-    if not holds:
-        raise Failure(f"This does not hold: {claim}")
 
 
 def files_in(folder):
@@ -50,16 +45,13 @@ class User:
                             if name != "CXX_LD" and not name.startswith("GIT_")}
         self.environment.update(CXX=shlex.join(self.compiler), GIT_CONFIG_GLOBAL=os.devnull)
         self.prefix, self.repository = self.install(), self.commit_tree()
+        self.command = self.prefix / "bin/kubeloop"
+        self.tutorial_lock = threading.Lock()
         own = str(next(self.prefix.rglob("kubeloop.pc")).parent)
         self.pkg_config_path = os.pathsep.join(filter(None, [own, os.environ.get("PKG_CONFIG_PATH")]))
 
     def run(self, *command, folder=None, **variables):
-        words = [str(word) for word in command]
-        result = subprocess.run(words, cwd=folder or self.home, env={**self.environment, **variables},
-                                text=True, errors="replace", capture_output=True, check=False)
-        if result.returncode:
-            raise Failure(f"{shlex.join(words)} failed:\n{result.stdout}{result.stderr}")
-        return result.stdout
+        return output_of(*command, cwd=folder or self.home, env={**self.environment, **variables})
 
     def install(self):
         """An install that is not where it was configured to be."""
@@ -78,8 +70,12 @@ class User:
                  folder=folder)
         return folder
 
+    def new_folder(self, name):
+        (self.home / name).mkdir()
+        return self.home / name
+
     def new_project(self, name, kind, *options):
-        self.run(self.prefix / "bin/kubeloop", "new", name, "--group", "example.com", "--kind", kind, *options)
+        self.run(self.command, "new", name, "--group", "example.com", "--kind", kind, *options)
         return self.home / name
 
     def with_subproject(self, name, wrap):
@@ -90,8 +86,26 @@ class User:
         with (project / "meson.build").open("a") as build_file:
             build_file.write("dependency('kubeloop-client')\n"
                              "assert(find_program('kubeloop').full_path().contains('subprojects'))\n")
+        # With the same units as the finished build, most need not be compiled again.
+        options = json.loads((self.build / "meson-info/intro-buildoptions.json").read_text())
+        unity_size, = (option["value"] for option in options if option["name"] == "unity_size")
+        compiler = [str(ROOT / "test/package/reusing_compiler.py"), str(self.build), *self.compiler]
         self.run("meson", "setup", "build", "--force-fallback-for=kubeloop", "--buildtype=plain",
-                 "--unity=subprojects", "--unity-size=48", folder=project)
+                 "--unity=subprojects", f"--unity-size={unity_size}", folder=project, CXX=shlex.join(compiler))
+        return project
+
+    def tutorial(self):
+        """A new project with the files of the tutorial. The first check that asks for it builds it."""
+        project = self.home / "tutorial"
+        with self.tutorial_lock:
+            if not project.exists():
+                self.new_project(project.name, "Site")
+                files = re.findall(r"^```cpp\n// (\S+)\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.M | re.S)
+                expect("it replaces four files", [(project / name).exists() for name, _ in files] == [True] * 4)
+                for name, code in files:
+                    (project / name).write_text(code)
+                self.configure_installed(project)
+            self.run("meson", "compile", "-C", "build", folder=project)
         return project
 
     def test_with_meson(self, project):
@@ -116,12 +130,7 @@ def check_meson(user):
     user.test_with_meson(project)
     user.expect_operator(project, "Cluster")
     expect("it has the added kind", "kind: Backup\n" in user.run(project / "build/cluster-operator", "crds"))
-    if "VERSION_CODENAME=bookworm" in Path("/etc/os-release").read_text():
-        loaded = re.findall(r"=> (?:/usr)?(/lib/\S+)", user.run("ldd", project / "build/cluster-operator"))
-        owners = user.run("dpkg-query", "--search", *(f"*{path}" for path in loaded))
-        missing = set(re.findall(r"^[^:\n]+", owners, re.M)) - {"libc6", "libgcc-s1", "libstdc++6"}
-        missing -= set((project / "Containerfile").read_text().split())
-        expect(f"the Containerfile installs all that the operator loads: {missing}", not missing)
+    expect_containerfile_agrees(user.command, project, project / "build/cluster-operator")
 
 
 def check_cmake(user):
@@ -138,13 +147,18 @@ def check_cmake(user):
 
 def check_tutorial(user):
     """the files of docs/tutorial.md fit a new project, and their test passes"""
-    project = user.new_project("tutorial", "Site")
-    files = re.findall(r"^```cpp\n// (\S+)\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.M | re.S)
-    expect("it replaces three files", [(project / name).exists() for name, _ in files] == [True] * 3)
-    for name, code in files:
-        (project / name).write_text(code)
-    user.configure_installed(project)
-    user.test_with_meson(project)
+    user.test_with_meson(user.tutorial())
+
+
+def check_ship(user):
+    """that project's chart installs, upgrades and uninstalls on a real server, and its image works there"""
+    ship(user.command, user.tutorial() / "build/site-operator", user.new_folder("ship"))
+
+
+def check_image(user):
+    """a sample's image is small and reproducible, crane, skopeo and syft read it, and programs run in theirs"""
+    expect_tools_read(user.command, user.build / "samples/cron/cron", user.new_folder("sample-image"))
+    expect_programs_run(user.command, user.compiler, user.new_folder("images"))
 
 
 def check_client(user):
@@ -196,29 +210,33 @@ def check_dist(user):
     expect(f"no file differs: {differences}", not differences)
 
 
-def passes(user, check):
-    start, failure = time.monotonic(), None
+def outcome_of(user, check):
+    start, outcome, cause = time.monotonic(), "ok", None
     try:
         check(user)
     except Failure as error:
-        failure = error
-    line = f"{'FAILED' if failure else 'ok':6} {time.monotonic() - start:4.0f} s  {check.__doc__}"
-    print(f"{line}\n{failure}" if failure else line, flush=True)
-    return not failure
+        outcome, cause = "FAILED", error
+    except Skipped as error:
+        outcome, cause = "FAILED" if os.environ.get("CI") == "true" else "skipped", error
+    line = f"{outcome:7} {time.monotonic() - start:4.0f} s  {check.__doc__}"
+    print(f"{line}\n{cause}" if cause else line, flush=True)
+    return outcome
 
 
 def main():
-    checks = {"git": check_git, "headers": check_headers, "client": check_client, "meson": check_meson,
-              "cmake": check_cmake, "tutorial": check_tutorial, "dist": check_dist}
+    checks = {"git": check_git, "tutorial": check_tutorial, "ship": check_ship, "meson": check_meson,
+              "cmake": check_cmake, "dist": check_dist, "image": check_image, "client": check_client,
+              "headers": check_headers}
     chosen = [name for name in checks if name in sys.argv[2:]] or list(checks)
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(checks):
         sys.exit(__doc__ + "\n" + "\n".join(f"  {name:8} {check.__doc__}" for name, check in checks.items()))
-    # Two at a time, so that the others run beside the long first one.
+    # Two at a time, the long ones first.
     with tempfile.TemporaryDirectory() as home, ThreadPoolExecutor(2) as pool:
         user = User(Path(sys.argv[1]).resolve(), Path(home))
-        passed = sum(pool.map(lambda name: passes(user, checks[name]), chosen))
-    print(f"tests: {passed} passed, {len(chosen) - passed} failed")
-    sys.exit(0 if passed == len(chosen) else 1)
+        outcomes = Counter(pool.map(lambda name: outcome_of(user, checks[name]), chosen))
+    skipped = f", {outcomes['skipped']} skipped" if outcomes["skipped"] else ""
+    print(f"tests: {outcomes['ok']} passed, {outcomes['FAILED']} failed{skipped}")
+    sys.exit(1 if outcomes["FAILED"] else 0)
 
 
 main()
