@@ -100,7 +100,8 @@ class User:
         with self.tutorial_lock:
             if not project.exists():
                 self.new_project(project.name, "Site")
-                files = re.findall(r"^```cpp\n// (\S+)\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.M | re.S)
+                page = (ROOT / "docs/tutorial.md").read_text()
+                files = re.findall(r"^```cpp\n// (\S+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
                 expect("it replaces four files", [(project / name).exists() for name, _ in files] == [True] * 4)
                 for name, code in files:
                     (project / name).write_text(code)
