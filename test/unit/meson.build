@@ -6,5 +6,8 @@ endforeach
 
 subdir('support')
 
-unit_tests = executable('unit-tests', unit_sources, dependencies: unit_dependencies)
+unit_tests = executable('unit-tests', unit_sources, dependencies: unit_dependencies,
+  # Under an emulator it pays to optimise the libraries, but not the tests.
+  override_options: meson.is_cross_build() ? ['optimization=0'] : [],
+)
 test('unit', unit_tests, timeout: 3000, priority: 1)
