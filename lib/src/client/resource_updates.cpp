@@ -130,9 +130,9 @@ Update ResourceAccess::replace(const ObjectKey& key, std::string_view subresourc
                     .options(options.call);
   update.complete = [table = &body_table, wanted = copy(body), trimming = std::move(trimming)](
                         const Json& stored, RestRequest& write) {
-    const Json plain = encode_json(*table, wanted.get());
+    const std::string version(version_in(encode_json(*table, wanted.get())));
     const std::optional<Json> whole =
-        made_to_read_as(*table, stored, wanted.get(), trimming.get(), version_in(plain));
+        made_to_read_as(*table, stored, wanted.get(), trimming.get(), version);
     if (whole) write.body(*whole);
   };
   return update;

@@ -139,21 +139,32 @@ void carry_omitted(const Field& field, const void* before, const void* after, Js
   if (lookup::items(target).empty() && lookup::members(target).empty()) object.erase(field.name);
 }
 
+void carry_struct(const TypeTable& table, const void* before, const void* after, Json& target);
+
+/// Even one that is now empty may hold what the type does not know.
+void carry_inner_struct(const Field& field, const void* before, const void* after, Json& target) {
+  Json* stored = lookup::member(&target, field.name);
+  Json added;
+  carry_struct(*field.type, field.in(before), field.in(after), stored != nullptr ? *stored : added);
+  if (!added.is_null()) lookup::make(target)[field.name] = std::move(added);
+}
+
 void carry_struct(const TypeTable& table, const void* before, const void* after, Json& target) {
   for (const Field& field : table.fields) {
-    std::optional<Json> was = canonical_json_field(table, field, before);
-    std::optional<Json> is = canonical_json_field(table, field, after);
+    // Both spare two copies of all that the field holds.
+    if (is_struct_table(*field.type)) {
+      carry_inner_struct(field, before, after, target);
+      continue;
+    }
+    if (field.type->shape == Shape::json &&
+        as<Json>(field.in(before)) == as<Json>(field.in(after))) {
+      continue;
+    }
+    const std::optional<Json> was = canonical_json_field(table, field, before);
+    const std::optional<Json> is = canonical_json_field(table, field, after);
     if (was == is) continue;
     JsonObject& object = lookup::make(target);
-    if (is_struct_table(*field.type)) {
-      // Or each level would hold two more copies of all below it.
-      was.reset();
-      is.reset();
-      // Even one that is now empty may hold what the type does not know.
-      carry_struct(*field.type, field.in(before), field.in(after), object[field.name]);
-      if (object[field.name].is_null()) object.erase(field.name);
-    } else if ((!was || !is) &&
-               (field.type->shape == Shape::list || field.type->shape == Shape::map)) {
+    if ((!was || !is) && (field.type->shape == Shape::list || field.type->shape == Shape::map)) {
       carry_omitted(field, before, after, object);
     } else if (!is) {
       object.erase(field.name);

@@ -15,6 +15,7 @@
 #include "controller/replacement.hpp"
 #include "controller/replacement_rules.hpp"
 #include "controller/stored_json.hpp"
+#include "controller/write_size.hpp"
 #include "object/lookup.hpp"
 
 namespace kubeloop::detail {
@@ -42,6 +43,7 @@ class Application {
         metadata_(from_json<ObjectMeta>(given_.at("metadata"))),
         claim_(claim),
         replace_(replace) {
+    check_document_size("cannot apply an object", given_);
     place(run, access_.resource(), metadata_, claim != Claim::none);
     key_ = key_of(metadata_);
     given_.at("metadata") = to_json(metadata_);

@@ -1,29 +1,15 @@
 #include "controller/stored_status.hpp"
 
-#include <fmt/core.h>
-
 #include <kubeloop/client/api_error.hpp>
 
 #include "client/receive_object.hpp"
-#include "object/decoded_size.hpp"
+#include "controller/write_size.hpp"
 #include "object/json_decoder.hpp"
 #include "object/json_encoder.hpp"
 #include "object/lookup.hpp"
 #include "object/table_walk.hpp"
 
 namespace kubeloop::detail {
-namespace {
-
-constexpr std::size_t max_status_bytes = max_decoded_bytes / 2;
-
-void check_status_size(std::size_t bytes) {
-  if (bytes <= max_status_bytes) return;
-  throw DecodeError(fmt::format(
-      "cannot write the status: it takes more than {} MiB of memory, which is the limit for one",
-      max_status_bytes >> 20U));
-}
-
-}  // namespace
 
 Json status_of(const TypeTable& table, const void* object) {
   Json status;
@@ -61,13 +47,12 @@ Task<std::optional<StoredStatus>> find_stored_status(ResourceAccess access, Obje
 }
 
 std::shared_ptr<void> holder_of_status(const TypeTable& table, Json status) {
-  DecodedSize as_document;
-  as_document.add_json(status);
-  check_status_size(as_document.bytes());
+  constexpr std::string_view attempt = "cannot write the status";
+  check_document_size(attempt, status);
   Json whole;
   whole.emplace_object().emplace("status", std::move(status));
   std::shared_ptr<void> holder = table.make();
-  check_status_size(decode_json_document(table, whole, holder.get()));
+  check_write_size(attempt, decode_json_document(table, whole, holder.get()));
   return holder;
 }
 

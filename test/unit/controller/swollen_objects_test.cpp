@@ -154,6 +154,30 @@ TEST_CASE_METHOD(BundleOperator, "reconciles that find no room for their objects
   CHECK(served == 5);
 }
 
+TEST_CASE_METHOD(BundleOperator, "an object just below the limit can be updated, but not applied",
+                 "[limits]") {
+  store("a", nests(31));
+  const MemoryCap cap(operators_memory);
+  bool updated = false;
+  run({.setup =
+           [](ObjectSetup<Bundle>& setup) {
+             setup.permits({.group = "test.example.com",
+                            .resource = "bundles",
+                            .verbs = {"update", "patch"}});
+           },
+       .reconcile = [&updated](const Bundle& bundle,
+                               ObjectContext<Bundle>& context) -> Task<Result> {
+         Bundle changed = bundle;
+         changed.spec.notes["seen"] = "yes";
+         co_await context.client().resource<Bundle>("web").update(changed);
+         updated = true;
+         co_await context.apply(changed);
+         co_return Result::done();
+       }});
+  CHECK(updated);
+  CHECK_THAT(log.text(), mentions("cannot apply an object: it takes more than 16 MiB"));
+}
+
 struct BundleV2 {
   ObjectMeta metadata{};
   test::BundleSpec spec{};
