@@ -2,38 +2,27 @@
 
 namespace kubeloop::detail {
 
-bool only_reads(const HttpRequest& request) {
-  return (request.method == HttpMethod::get || request.method == HttpMethod::head ||
-          request.method == HttpMethod::options) &&
-         request.websocket_protocols.empty();
+Task<HttpResponse> WriteFence::round_trip(HttpRequest request) {
+  const bool only_reads =
+      (request.method == HttpMethod::get || request.method == HttpMethod::head ||
+       request.method == HttpMethod::options) &&
+      request.websocket_protocols.empty();
+  return only_reads ? next_->round_trip(std::move(request)) : write(std::move(request));
 }
 
-class Tenure::Fence final : public RoundTripper {
- public:
-  Fence(std::shared_ptr<const Tenure> tenure, std::shared_ptr<RoundTripper> next)
-      : tenure_(std::move(tenure)), next_(std::move(next)) {}
+Task<HttpResponse> WriteFence::write(HttpRequest request) {
+  const Loop loop = co_await this_loop();
+  request.before_send = [check = check_, loop, earlier = std::move(request.before_send)] {
+    if (earlier) earlier();
+    check(loop);
+  };
+  request.before_send();
+  co_return co_await send_write(std::move(request), loop);
+}
 
-  Task<HttpResponse> round_trip(HttpRequest request) override {
-    if (only_reads(request)) return next_->round_trip(std::move(request));
-    return write(std::move(request));
-  }
-
- private:
-  Task<HttpResponse> write(HttpRequest request) {
-    const Loop loop = co_await this_loop();
-    request.before_send = [tenure = tenure_, loop, earlier = std::move(request.before_send)] {
-      if (earlier) earlier();
-      if (tenure->holds(loop)) return;
-      throw NotLeader("a write was not sent: this replica does not hold the Lease " +
-                      tenure->lease_ + ", or could not renew it in time");
-    };
-    request.before_send();
-    co_return co_await next_->round_trip(std::move(request));
-  }
-
-  std::shared_ptr<const Tenure> tenure_;
-  std::shared_ptr<RoundTripper> next_;
-};
+Task<HttpResponse> WriteFence::send_write(HttpRequest request, Loop /*loop*/) {
+  return next_->round_trip(std::move(request));
+}
 
 void Tenure::set_end(Moment end) {
   const std::scoped_lock lock(mutex_);
@@ -52,8 +41,13 @@ bool Tenure::holds(const Loop& loop) const {
 }
 
 Middleware Tenure::fence(std::shared_ptr<const Tenure> tenure) {
-  return [tenure = std::move(tenure)](std::shared_ptr<RoundTripper> next) {
-    return std::make_shared<Fence>(tenure, std::move(next));
+  const auto check = [tenure = std::move(tenure)](const Loop& loop) {
+    if (tenure->holds(loop)) return;
+    throw NotLeader("a write was not sent: this replica does not hold the Lease " + tenure->lease_ +
+                    ", or could not renew it in time");
+  };
+  return [check](std::shared_ptr<RoundTripper> next) {
+    return std::make_shared<WriteFence>(check, std::move(next));
   };
 }
 

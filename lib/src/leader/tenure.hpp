@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <kubeloop/leader/leader_elector.hpp>
 #include <mutex>
 
@@ -20,8 +21,27 @@ struct Moment {
   }
 };
 
-/// A fence lets such a request pass at any time.
-bool only_reads(const HttpRequest& request);
+/// A link that lets reads pass at any time, and asks before it sends a write.
+class WriteFence : public RoundTripper {
+ public:
+  /// Throws NotLeader unless a write may go now. It is asked again when a connection is ready.
+  using Check = std::function<void(const Loop&)>;
+
+  WriteFence(Check check, std::shared_ptr<RoundTripper> next)
+      : check_(std::move(check)), next_(std::move(next)) {}
+
+  Task<HttpResponse> round_trip(HttpRequest request) final;
+
+ protected:
+  /// Sends a write that has passed the first check.
+  virtual Task<HttpResponse> send_write(HttpRequest request, Loop loop);
+
+ private:
+  Task<HttpResponse> write(HttpRequest request);
+
+  Check check_;
+  std::shared_ptr<RoundTripper> next_;
+};
 
 /// Until when a candidate may act as the leader. Thread-safe.
 class Tenure {
@@ -37,8 +57,6 @@ class Tenure {
   static Middleware fence(std::shared_ptr<const Tenure> tenure);
 
  private:
-  class Fence;
-
   std::string lease_;
   mutable std::mutex mutex_;
   Moment end_;

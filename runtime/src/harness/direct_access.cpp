@@ -1,5 +1,6 @@
 #include "harness/direct_access.hpp"
 
+#include <kubeloop/api/apiextensions/v1.hpp>
 #include <kubeloop/object/codec.hpp>
 #include <kubeloop/object/crd.hpp>
 #include <map>
@@ -57,10 +58,7 @@ std::optional<Json> DirectAccess::find(const RestRequest& request) {
 
 void DirectAccess::install(const kubeloop::detail::TypeTable& table) {
   if (table.built_in || table.kind == nullptr || installed_.contains(&table)) return;
-  const ApiResource crds{.group = "apiextensions.k8s.io",
-                         .version = "v1",
-                         .plural = "customresourcedefinitions",
-                         .scope = Scope::cluster};
+  const ApiResource crds = resource_of<api::apiextensions::v1::CustomResourceDefinition>();
   const ObjectKey name{.name = kubeloop::detail::resource_of(table).qualified_plural()};
   if (!find(RestRequest(HttpMethod::get, crds, name))) {
     send(RestRequest(HttpMethod::post, crds, {}).body(crd_text_of(table), "application/json"));

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <kubeloop/api/apiextensions/v1.hpp>
 #include <kubeloop/client/retry_on_conflict.hpp>
 #include <kubeloop/manager/manager.hpp>
 
@@ -13,14 +14,6 @@
 namespace kubeloop {
 namespace detail {
 namespace {
-
-ApiResource definitions_resource() {
-  return {.group = "apiextensions.k8s.io",
-          .version = "v1",
-          .kind = "CustomResourceDefinition",
-          .plural = "customresourcedefinitions",
-          .scope = Scope::cluster};
-}
 
 /// The first value of `before` that `after` does not have. A default that is added loses nothing.
 std::optional<std::string> first_lost_value(const Json& before, const Json& after,
@@ -194,7 +187,8 @@ class StorageMigration {
   }
 
   [[nodiscard]] ResourceClient<DynamicObject> definitions() const {
-    return client_.dynamic(definitions_resource());
+    return client_.dynamic(
+        kubeloop::resource_of<api::apiextensions::v1::CustomResourceDefinition>());
   }
 
   Client client_;
@@ -219,7 +213,7 @@ void Manager::add_storage_migration(const detail::TypeTable& version, Duration d
         kind.qualified_plural(), kind.version));
   }
   add_own_kinds({&version});
-  const ApiResource crds = detail::definitions_resource();
+  const ApiResource crds = resource_of<api::apiextensions::v1::CustomResourceDefinition>();
   const std::vector<std::string> crd_name{kind.qualified_plural()};
   // In every namespace, watched or not: one object that is missed could never be read again.
   std::vector<Permission> permissions{

@@ -4,30 +4,20 @@
 
 namespace kubeloop::detail {
 
-class BucketHold::Fence final : public RoundTripper {
+/// Also notes the writes that end with no clear answer.
+class BucketHold::Fence final : public WriteFence {
  public:
-  Fence(std::shared_ptr<BucketHold> hold, std::shared_ptr<RoundTripper> next)
-      : hold_(std::move(hold)), next_(std::move(next)) {}
-
-  Task<HttpResponse> round_trip(HttpRequest request) override {
-    if (only_reads(request)) return next_->round_trip(std::move(request));
-    return write(std::move(request));
-  }
+  Fence(const std::shared_ptr<BucketHold>& hold, std::shared_ptr<RoundTripper> next)
+      : WriteFence([hold](const Loop& loop) { hold->check(loop); }, std::move(next)), hold_(hold) {}
 
  private:
-  Task<HttpResponse> write(HttpRequest request) {
-    const Loop loop = co_await this_loop();
-    request.before_send = [hold = hold_, loop, earlier = std::move(request.before_send)] {
-      if (earlier) earlier();
-      hold->check(loop);
-    };
-    request.before_send();
+  Task<HttpResponse> send_write(HttpRequest request, Loop loop) override {
     bool may_land_later = true;
     BOOST_SCOPE_EXIT_ALL(&) {
       if (may_land_later) hold_->last_doubt_ = loop.now();
     };
     try {
-      HttpResponse response = co_await next_->round_trip(std::move(request));
+      HttpResponse response = co_await WriteFence::send_write(std::move(request), loop);
       may_land_later = response.status >= 500;
       co_return response;
     } catch (const TransportError& error) {
@@ -37,7 +27,6 @@ class BucketHold::Fence final : public RoundTripper {
   }
 
   std::shared_ptr<BucketHold> hold_;
-  std::shared_ptr<RoundTripper> next_;
 };
 
 void BucketHold::check(const Loop& loop) const {

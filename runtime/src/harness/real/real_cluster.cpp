@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <kubeloop/api/apiextensions/v1.hpp>
 #include <kubeloop/harness/real_cluster.hpp>
 
 #include "harness/real/real_operator.hpp"
@@ -41,7 +42,8 @@ class RealCluster::State {
     process.install();
     if (controllers_ != RealControllers::none) {
       // A garbage collector that runs already would take up to 30 s to learn of a new kind.
-      const std::size_t kinds = access.run(access.client().metadata(crds_).list()).items.size();
+      const ApiResource crds = resource_of<api::apiextensions::v1::CustomResourceDefinition>();
+      const std::size_t kinds = access.run(access.client().metadata(crds).list()).items.size();
       if (std::exchange(kinds_known_, kinds) != kinds) {
         plane.start_controllers(controllers_ == RealControllers::workloads);
       }
@@ -96,11 +98,6 @@ class RealCluster::State {
   bool may_have_new_webhooks = false;
 
  private:
-  ApiResource crds_{.group = "apiextensions.k8s.io",
-                    .version = "v1",
-                    .kind = "CustomResourceDefinition",
-                    .plural = "customresourcedefinitions",
-                    .scope = Scope::cluster};
   RealControllers controllers_;
   Duration settle_limit_;
   /// How many CRDs there were when the controllers last started.
