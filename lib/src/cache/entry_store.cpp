@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <kubeloop/cache/detail/entry_store.hpp>
 #include <kubeloop/client/api_error.hpp>
 #include <mutex>
@@ -40,7 +41,7 @@ bool has_labels(const CacheEntry& entry, const Selector& selector) {
   return std::ranges::all_of(selector.terms(), [&entry](const Selector::Term& term) {
     const std::optional<std::string_view> value = entry.label(term.key);
     if (!value || term.values.size() < 2) return term.matches(value);
-    return std::binary_search(term.values.begin(), term.values.end(), *value) ==
+    return std::ranges::binary_search(term.values, *value, std::less<>()) ==
            (term.op == Selector::Operator::in);
   });
 }
