@@ -3,7 +3,7 @@ runtime_private_includes = include_directories('src')
 
 runtime_sources = []
 runtime_dependencies = [kubeloop_client_dep, fmt_dep]
-foreach module : ['observe', 'queue', 'events', 'shard', 'cluster', 'controller', 'webhook', 'manager', 'install', 'command']
+foreach module : ['observe', 'queue', 'events', 'shard', 'cluster', 'controller', 'webhook', 'manager', 'install', 'chart', 'command']
   subdir('src' / module)
 endforeach
 

@@ -3,6 +3,7 @@ compatibility_sources = files(
   'application_test.cpp',
   'cache_test.cpp',
   'cel_rules_test.cpp',
+  'chart_command_test.cpp',
   'children_test.cpp',
   'checks_test.cpp',
   'client_test.cpp',

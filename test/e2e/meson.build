@@ -1,4 +1,5 @@
 e2e_sources = files(
+  'chart_test.cpp',
   'children_test.cpp',
   'control_plane_test.cpp',
   'convergence_test.cpp',

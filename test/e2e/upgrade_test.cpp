@@ -63,7 +63,13 @@ TEST_CASE("the website sample is upgraded from 0.1.0, and rolls no Pod", "[upgra
   const ControlPlane plane;
   const auto installed = [&plane] {
     const std::string kinds = "crd,sa,clusterroles,clusterrolebindings,roles,rolebindings,deploy";
-    return plane.kubectl({"get", "--all-namespaces", "-o", "name", kinds});
+    std::string names = plane.kubectl({"get", "--all-namespaces", "-o", "name", kinds});
+    for (const std::string added : {"viewer", "editor"}) {
+      boost::replace_all(
+          names, "clusterrole.rbac.authorization.k8s.io/website:website-system:" + added + '\n',
+          "");
+    }
+    return names;
   };
   plane.kubectl({"apply", "-f", "-"}, recorded("website_manifests.yaml"));
   plane.kubectl({"wait", "--for=condition=Established", "--timeout=2m", "crd", "--all"});

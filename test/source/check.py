@@ -24,7 +24,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TREES = ["lib", "runtime", "codegen", "samples", "test"]
 MODULES = {
     "lib": "base loop object api http config client cache leader fake".split(),
-    "runtime": "observe queue events shard cluster controller webhook manager install command harness".split(),
+    "runtime": "observe queue events shard cluster controller webhook manager install chart command harness".split(),
 }
 HEAVY = re.compile(
     r"boost/(beast|asio/(ssl|ip)|asio\.hpp|json\.hpp)|(openssl|nghttp2|yaml-cpp|spdlog|CLI|fmt)/")

@@ -1,6 +1,6 @@
 unit_sources = compatibility_sources
 unit_dependencies = [test_support_dep, kubeloop_harness_dep]
-foreach module : ['base', 'loop', 'object', 'api', 'http', 'config', 'client', 'cache', 'leader', 'fake', 'observe', 'queue', 'events', 'shard', 'controller', 'webhook', 'harness', 'planted']
+foreach module : ['base', 'loop', 'object', 'api', 'http', 'config', 'client', 'cache', 'leader', 'fake', 'observe', 'queue', 'events', 'shard', 'controller', 'webhook', 'chart', 'harness', 'planted']
   subdir(module)
 endforeach
 

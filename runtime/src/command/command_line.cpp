@@ -1,17 +1,17 @@
 #include "command/command_line.hpp"
 
-#include <CLI/CLI.hpp>
+#include <algorithm>
 #include <kubeloop/base/json_log.hpp>
-#include <kubeloop/object/duration_text.hpp>
 
 #include "base/quote.hpp"
 #include "base/text_file.hpp"
+#include "base/version.hpp"
+#include "command/container_arguments.hpp"
 #include "manager/leadership.hpp"
 #include "object/names.hpp"
 #include "observe/bind_address.hpp"
 
-namespace kubeloop {
-namespace detail {
+namespace kubeloop::detail {
 
 namespace {
 
@@ -28,15 +28,6 @@ void add_election_flags(Flags& flags, ManagerOptions& manager) {
             "How long a renewal entitles the leader to write");
   flags.add("--leader-elect-retry-period", election.retry_period, "How often the leader renews");
 }
-
-}  // namespace
-
-class FlagParser : public CLI::App {
- public:
-  using App::App;
-};
-
-namespace {
 
 void add_address_flag(FlagParser& parser, const char* name, std::string& address,
                       const char* help) {
@@ -131,18 +122,8 @@ void add_member_roles_command(FlagParser& parser, Invocation& invocation) {
       ->callback([&invocation] { invocation.action = Invocation::Action::print_member_roles; });
 }
 
-void add_manifests_command(FlagParser& parser, Invocation& invocation) {
-  InstallOptions& install = invocation.install;
-  CLI::App& command = *parser.add_subcommand(
-      "manifests", "Print all that installs the operator, to run with the other flags given");
-  command.callback([&invocation] { invocation.action = Invocation::Action::print_manifests; });
-  command.add_option("--image", install.image, "The operator's container image")->required();
-  command.add_option("--namespace", install.namespace_,
-                     "Where it runs. Otherwise " + invocation.manager.name + "-system");
-  command.add_flag_function(
-      "--create-namespace",
-      [&install](std::int64_t count) { install.create_namespace = count > 0; },
-      "Print that Namespace too, or with =false do not. Otherwise only the default one is printed");
+/// What `manifests` and `chart` share.
+void add_install_flags(CLI::App& command, InstallOptions& install) {
   add_skip_crd_flag(command, install);
   command.add_option("--replicas", install.replicas, "One works, or with --shard all do")
       ->capture_default_str();
@@ -161,46 +142,63 @@ void add_manifests_command(FlagParser& parser, Invocation& invocation) {
   add_quantity("--cpu", install.cpu, "The container's request");
   add_quantity("--memory", install.memory, "The container's request and limit");
   add_webhook_ca_flag(command, install.webhook_ca_pem,
-                      "What signed a webhook certificate of your own. Otherwise cert-manager does");
+                      "What signed a webhook certificate that you provide");
+  command.add_flag("--aggregate-roles", install.aggregate_roles,
+                   "Add the operator's kinds to Kubernetes' roles view, edit and admin");
 }
 
-/// The flags that were given, less those that describe this machine, in the order of `--help`.
-std::vector<std::string> container_arguments(const FlagParser& parser) {
-  std::vector<std::string> arguments;
-  for (const CLI::Option* option : parser.get_options()) {
-    const std::string name = option->get_name();
-    if (option->count() == 0 || name == "--kubeconfig" || name == "--context") continue;
-    if (!name.starts_with("--")) {
-      throw InvalidArgument("cannot pass " + quote(name) +
-                            " on to the container: the flag needs a long name");
-    }
-    for (const std::string& value : option->results()) {
-      if (option->get_expected_max() == 0 && value == "true") {
-        arguments.push_back(name);
-      } else if (value.empty()) {
-        // After a bare "=", the next argument would be taken for the value.
-        arguments.insert(arguments.end(), {name, value});
-      } else {
-        arguments.push_back(std::string(name).append("=").append(value));
+void add_manifests_command(FlagParser& parser, Invocation& invocation) {
+  InstallOptions& install = invocation.install;
+  CLI::App& command = *parser.add_subcommand(
+      "manifests", "Print all that installs the operator, to run with the other flags given");
+  command.callback([&invocation] { invocation.action = Invocation::Action::print_manifests; });
+  command.add_option("--image", install.image, "The operator's container image")->required();
+  command.add_option("--namespace", install.namespace_,
+                     "Where it runs. Otherwise " + invocation.manager.name + "-system");
+  command.add_flag_function(
+      "--create-namespace",
+      [&install](std::int64_t count) { install.create_namespace = count > 0; },
+      "Print that Namespace too, or with =false do not. Otherwise only the default one is printed");
+  add_install_flags(command, install);
+}
+
+void add_chart_command(FlagParser& parser, Invocation& invocation) {
+  CLI::App& command = *parser.add_subcommand(
+      "chart", "Write a Helm chart of what manifests prints. The flags given are its defaults");
+  command.callback([&invocation] { invocation.action = Invocation::Action::write_chart; });
+  command.add_option("--out", invocation.chart_folder, "The chart's folder")
+      ->type_name("DIR")
+      ->required();
+  command.add_option("--image", invocation.install.image,
+                     "The operator's container image. Otherwise each release must name it");
+  command.add_option("--chart-version", invocation.chart.chart_version,
+                     "As in 1.2.3. Otherwise the operator's version, or the image's tag");
+  const auto fix = [&parser](const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      const auto found = std::ranges::find(
+          parser.typed, name, [](const FlagParser::Typed& typed) { return typed.flag.value.name; });
+      if (found == parser.typed.end()) {
+        throw CLI::ValidationError("--fixed-flag",
+                                   "the operator adds no flag " + quote("--" + name));
       }
+      found->flag.value.fixed = true;
     }
-  }
-  return arguments;
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--fixed-flag", fix,
+          "Flags of the operator's own, with no dashes, that values may not set")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add_install_flags(command, invocation.install);
 }
 
-/// An installed operator elects a leader unless a flag says otherwise.
-void prepare_installation(const FlagParser& parser, Invocation& invocation, bool named_by_file) {
-  ManagerOptions& manager = invocation.manager;
-  std::vector<std::string>& arguments = invocation.install.args;
-  arguments = container_arguments(parser);
-  if (parser.count("--leader-elect") == 0 && !manager.shard) {
-    manager.leader_elect = true;
-    arguments.emplace_back("--leader-elect");
-  }
-  // The Lease and the field managers go by the name, and the program may have another in its image.
-  if (named_by_file && parser.count("--operator-name") == 0) {
-    arguments.push_back("--operator-name=" + manager.name);
-  }
+void add_version_flag(FlagParser& parser, const std::string& name, const std::string& version) {
+  if (parser.get_option_no_throw("--version") != nullptr) return;
+  parser.set_version_flag(
+      "--version",
+      name + (version.empty() ? "" : ' ' + version) + " (kubeloop " KUBELOOP_VERSION ")",
+      "Print the version and exit");
 }
 
 }  // namespace
@@ -240,16 +238,24 @@ std::variant<Invocation, int> parse_command_line(int argc, const char* const* ar
       ->capture_default_str();
   add_observe_flags(parser, manager.observe);
   add_webhook_flags(parser, manager.webhooks);
+  // From here on, they are the operator's own.
+  parser.typed.clear();
   if (options.flags) options.flags(flags);
+  add_version_flag(parser, manager.name, options.version);
+  invocation.chart = {
+      .description = options.description, .version = options.version, .built_in = manager};
   add_crds_command(parser, invocation);
   add_manifests_command(parser, invocation);
+  add_chart_command(parser, invocation);
   add_webhooks_command(parser, invocation);
   add_member_roles_command(parser, invocation);
 
   try {
     parser.parse(argc, argv);
     if (invocation.action == Invocation::Action::print_manifests) {
-      prepare_installation(parser, invocation, named_by_file);
+      prepare_manifests(parser, invocation, named_by_file);
+    } else if (invocation.action == Invocation::Action::write_chart) {
+      prepare_chart(parser, invocation, named_by_file);
     }
     if (uses_leases(manager)) election_of(manager);
   } catch (const InvalidArgument& error) {
@@ -265,40 +271,4 @@ std::variant<Invocation, int> parse_command_line(int argc, const char* const* ar
   return invocation;
 }
 
-}  // namespace detail
-
-void Flags::add(const std::string& name, std::string& value, const std::string& help) {
-  parser_.add_option(name, value, help)->capture_default_str();
-}
-
-void Flags::add(const std::string& name, bool& value, const std::string& help) {
-  parser_.add_flag(name, value, help);
-}
-
-void Flags::add(const std::string& name, int& value, const std::string& help) {
-  parser_.add_option(name, value, help)->capture_default_str();
-}
-
-void Flags::add(const std::string& name, double& value, const std::string& help) {
-  parser_.add_option(name, value, help)->capture_default_str();
-}
-
-void Flags::add(const std::string& name, Duration& value, const std::string& help) {
-  const auto store = [name, &value](const std::string& text) {
-    try {
-      value = parse_duration(text);
-    } catch (const DecodeError& error) {
-      throw CLI::ValidationError(name, error.what());
-    }
-  };
-  parser_.add_option_function<std::string>(name, store, help)
-      ->type_name("DURATION")
-      ->default_str(format_duration(value));
-}
-
-void Flags::add(const std::string& name, std::vector<std::string>& values,
-                const std::string& help) {
-  parser_.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
-}
-
-}  // namespace kubeloop
+}  // namespace kubeloop::detail

@@ -5,7 +5,18 @@
 #include <kubeloop/manager/run_operator.hpp>
 #include <variant>
 
+#include "chart/chart_source.hpp"
+
 namespace kubeloop::detail {
+
+/// A flag that the operator's author has added.
+struct OwnFlag {
+  chart::ChartFlag value{};
+  /// How the container gets it, if it was given and is fixed.
+  std::vector<std::string> arguments{};
+  /// Each sets the flag's variable to another value.
+  std::vector<std::function<void()>> trials{};
+};
 
 /// What an operator's command line asks for.
 struct Invocation {
@@ -14,6 +25,7 @@ struct Invocation {
     print_crds,
     print_manifests,
     print_webhooks,
+    write_chart,
     print_member_roles
   };
 
@@ -22,6 +34,10 @@ struct Invocation {
   ManagerOptions manager{};
   InstallOptions install{};
   WebhookEndpoint webhook_endpoint{};
+  /// It has yet to be told of `own_flags`.
+  chart::ChartSource chart{};
+  std::vector<OwnFlag> own_flags{};
+  std::string chart_folder{};
 };
 
 /// Gives an exit code instead where it has printed the help or a mistake.

@@ -7,6 +7,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/scope_exit.hpp>
 
+#include "command/chart_command.hpp"
 #include "command/command_line.hpp"
 #include "command/termination.hpp"
 #include "install/crds.hpp"
@@ -60,10 +61,9 @@ std::vector<DynamicObject> objects_asked_for(const Manager& manager,
   return objects;
 }
 
-int print_installation(const Manager& manager, const detail::Invocation& invocation,
-                       const Logger& log) {
+int exit_code_of(const std::function<void()>& command, const Logger& log) {
   try {
-    print_objects(objects_asked_for(manager, invocation), log);
+    command();
     return 0;
   } catch (const InvalidArgument& error) {
     log.error(error.what());
@@ -100,10 +100,13 @@ int run_operator(int argc, const char* const* argv, const std::function<void(Man
     if (const int* code = std::get_if<int>(&parsed)) return *code;
     const auto& invocation = std::get<detail::Invocation>(parsed);
     log = invocation.manager.log;
+    if (invocation.action == detail::Invocation::Action::write_chart) {
+      return exit_code_of([&] { detail::write_chart(invocation, configure); }, log);
+    }
     Manager manager(invocation.manager);
     configure(manager);
     if (invocation.action != detail::Invocation::Action::run) {
-      return print_installation(manager, invocation, log);
+      return exit_code_of([&] { print_objects(objects_asked_for(manager, invocation), log); }, log);
     }
     // A log collector that goes away must not end the operator.
     std::signal(SIGPIPE, SIG_IGN);

@@ -9,6 +9,7 @@
 #include "http/tcp.hpp"
 #include "manager/leadership.hpp"
 #include "manager/stopping.hpp"
+#include "object/names.hpp"
 #include "observe/bind_address.hpp"
 
 namespace kubeloop::detail {
@@ -73,7 +74,55 @@ api::apps::v1::DeploymentStrategy rollout_of(const ManagerOptions& manager) {
   return {.type = "RollingUpdate", .rolling_update = {{.max_unavailable = 0, .max_surge = 1}}};
 }
 
+/// Both are wishes, so a cluster of one node runs every replica. One replica gets them too: scaling
+/// up then replaces no Pod.
+void spread_replicas(api::core::v1::PodSpec& pod, const Installation& installation) {
+  const LabelSelector replicas{.match_labels = installation.labels()};
+  pod.topology_spread_constraints.push_back({.max_skew = 1,
+                                             .topology_key = "kubernetes.io/hostname",
+                                             .when_unsatisfiable = "ScheduleAnyway",
+                                             .label_selector = replicas,
+                                             .match_label_keys = {"pod-template-hash"}});
+  // With a second constraint, the scheduler would ignore both on nodes that are in no zone.
+  const api::core::v1::WeightedPodAffinityTerm other_zone{
+      .weight = 100,
+      .pod_affinity_term = {.label_selector = replicas,
+                            .topology_key = "topology.kubernetes.io/zone"}};
+  auto& apart = pod.affinity.emplace().pod_anti_affinity.emplace();
+  apart.preferred_during_scheduling_ignored_during_execution.push_back(other_zone);
+}
+
 }  // namespace
+
+std::optional<api::policy::v1::PodDisruptionBudget> disruption_budget(
+    const Installation& installation) {
+  if (installation.options.replicas < 2) return std::nullopt;
+  api::policy::v1::PodDisruptionBudget budget{.metadata = installation.metadata()};
+  budget.spec.selector = LabelSelector{.match_labels = installation.labels()};
+  budget.spec.max_unavailable = 1;
+  // Or an operator that cannot start would hold up every drain.
+  budget.spec.unhealthy_pod_eviction_policy = "AlwaysAllow";
+  return budget;
+}
+
+std::string metrics_service_name(const std::string& operator_name) {
+  std::string name = operator_name + "-metrics";
+  if (!dns_1035_label_problem(name)) return name;
+  // An operator's name may begin with a digit, and be as long as a Service's.
+  name = ("metrics-" + operator_name).substr(0, 63);
+  return name.substr(0, name.find_last_not_of('-') + 1);
+}
+
+std::optional<api::core::v1::Service> metrics_service(const Installation& installation) {
+  const auto endpoint = parse_bind_address(installation.manager.observe.metrics_address);
+  if (!endpoint || !is_open_to_cluster(endpoint)) return std::nullopt;
+  api::core::v1::Service service{
+      .metadata = installation.metadata(),
+      .spec = {.ports = {{.name = "metrics", .port = endpoint->port, .target_port = "metrics"}},
+               .selector = installation.labels()}};
+  service.metadata.name = metrics_service_name(installation.manager.name);
+  return service;
+}
 
 void expose_port(api::core::v1::PodSpec& pod, const std::string& name, const std::string& address) {
   const std::optional<Endpoint> endpoint = parse_bind_address(address);
@@ -127,6 +176,7 @@ api::apps::v1::Deployment operator_deployment(const Installation& installation) 
       .security_context = {
           {.run_as_non_root = true, .seccomp_profile = {{.type = "RuntimeDefault"}}}}};
   add_endpoints(pod, manager);
+  spread_replicas(pod, installation);
   return {
       .metadata = installation.metadata(),
       .spec = {.replicas = options.replicas,

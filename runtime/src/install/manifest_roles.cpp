@@ -133,31 +133,57 @@ void add_held_role(std::vector<DynamicObject>& objects, const Installation& inst
       objects, installation, {.name = name + ':' + place}, {place, name}, grants);
 }
 
+/// Those for exactly that place that no other grant covers.
+std::vector<Grant> grants_needed_in(const std::string& place, const std::set<Grant>& all) {
+  std::vector<Grant> needed;
+  for (const Grant& grant : all) {
+    const auto is_wider = [&grant](const Grant& other) {
+      return &other != &grant && other.covers(grant);
+    };
+    if (grant.namespace_ == place && std::ranges::none_of(all, is_wider)) needed.push_back(grant);
+  }
+  return needed;
+}
+
+void add_own_role(std::vector<DynamicObject>& objects, const Installation& installation,
+                  const std::string& place, const std::vector<Grant>& grants) {
+  if (grants.empty()) return;
+  // With the namespace in the name, two installations never take each other's bindings.
+  const ObjectKey key{place, installation.manager.name + ':' + installation.options.namespace_};
+  if (place.empty()) {
+    add_bound_role<rbac::ClusterRole, rbac::ClusterRoleBinding>(objects, installation, key, key,
+                                                                grants);
+  } else {
+    add_bound_role<rbac::Role, rbac::RoleBinding>(objects, installation, key, key, grants);
+  }
+}
+
 }  // namespace
 
 std::vector<DynamicObject> roles_for(const Installation& installation,
                                      const std::vector<Permission>& permissions,
                                      const std::set<std::string>& held) {
   const std::set<Grant> all = grants_of(permissions, installation.options.namespace_);
-  std::map<std::string, std::vector<Grant>> places;
-  for (const Grant& grant : all) {
-    const auto is_wider = [&grant](const Grant& other) {
-      return &other != &grant && other.covers(grant);
-    };
-    if (std::ranges::none_of(all, is_wider)) places[grant.namespace_].push_back(grant);
-  }
+  std::set<std::string> places;
+  for (const Grant& grant : all) places.insert(grant.namespace_);
   std::vector<DynamicObject> objects;
-  for (const auto& [place, grants] : places) {
-    // With the namespace in the name, two installations never take each other's bindings.
-    const ObjectKey key{place, installation.manager.name + ':' + installation.options.namespace_};
-    if (place.empty()) {
-      add_bound_role<rbac::ClusterRole, rbac::ClusterRoleBinding>(objects, installation, key, key,
-                                                                  grants);
-    } else {
-      add_bound_role<rbac::Role, rbac::RoleBinding>(objects, installation, key, key, grants);
-    }
+  for (const std::string& place : places) {
+    add_own_role(objects, installation, place, grants_needed_in(place, all));
   }
-  for (const std::string& place : held) add_held_role(objects, installation, place, places[place]);
+  for (const std::string& place : held) {
+    add_held_role(objects, installation, place, grants_needed_in(place, all));
+  }
+  return objects;
+}
+
+std::vector<DynamicObject> roles_in(const std::string& place, const Installation& installation,
+                                    const std::vector<Permission>& permissions,
+                                    const std::set<std::string>& held) {
+  const std::vector<Grant> grants =
+      grants_needed_in(place, grants_of(permissions, installation.options.namespace_));
+  std::vector<DynamicObject> objects;
+  add_own_role(objects, installation, place, grants);
+  if (held.contains(place)) add_held_role(objects, installation, place, grants);
   return objects;
 }
 

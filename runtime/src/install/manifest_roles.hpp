@@ -13,4 +13,9 @@ std::vector<DynamicObject> roles_for(const Installation& installation,
                                      const std::vector<Permission>& permissions,
                                      const std::set<std::string>& held);
 
+/// Those of them that grant rights in the namespace `place`, or everywhere if that is empty.
+std::vector<DynamicObject> roles_in(const std::string& place, const Installation& installation,
+                                    const std::vector<Permission>& permissions,
+                                    const std::set<std::string>& held);
+
 }  // namespace kubeloop::detail

@@ -5,8 +5,10 @@
 #include "base/quote.hpp"
 #include "install/image_reference.hpp"
 #include "install/manifest_deployment.hpp"
+#include "install/manifest_parts.hpp"
 #include "install/manifest_roles.hpp"
 #include "install/manifest_webhooks.hpp"
+#include "install/user_roles.hpp"
 #include "manager/leadership.hpp"
 #include "manager/manager_core.hpp"
 #include "manager/rights_hold.hpp"
@@ -69,43 +71,73 @@ std::optional<api::core::v1::Namespace> namespace_to_create(
   return space;
 }
 
-std::set<std::string> namespaces_to_hold(const detail::ManagerCore& core, const std::string& own) {
-  std::set<std::string> held;
-  for (const detail::Declaration* declaration : core.declarations()) {
-    const auto places = detail::namespaces_with_finalizers(*declaration, core.options.namespaces);
-    held.insert(places.begin(), places.end());
-  }
-  held.erase(own);
-  return held;
+void append_objects(std::vector<DynamicObject>& objects, std::vector<DynamicObject> more) {
+  std::ranges::move(more, std::back_inserter(objects));
 }
 
 }  // namespace
 
-std::vector<DynamicObject> manifests_for(const Manager& manager, InstallOptions options) {
+namespace detail {
+
+Installation checked_installation(const Manager& manager, InstallOptions options) {
   const ManagerOptions& configured = manager.detail_core().options;
   if (options.namespace_.empty()) options.namespace_ = own_namespace_of(configured);
-  const detail::Installation installation{configured, std::move(options)};
+  Installation installation{configured, std::move(options)};
   check_installed_names(installation);
   check_installed_sizes(installation);
-  detail::check_shards(manager.detail_core());
+  check_shards(manager.detail_core());
+  return installation;
+}
 
-  api::apps::v1::Deployment deployment = detail::operator_deployment(installation);
-  detail::WebhookManifests webhooks =
-      detail::webhook_manifests(manager, installation, deployment.spec.template_.spec);
+std::set<std::string> namespaces_to_hold(const Manager& manager, const Installation& installation) {
+  std::set<std::string> held;
+  for (const Declaration* declaration : manager.detail_core().declarations()) {
+    const auto places = namespaces_with_finalizers(*declaration, installation.manager.namespaces);
+    held.insert(places.begin(), places.end());
+  }
+  held.erase(installation.options.namespace_);
+  return held;
+}
+
+DynamicObject operator_account(const Installation& installation) {
+  return to_dynamic(api::core::v1::ServiceAccount{.metadata = installation.metadata()});
+}
+
+std::vector<DynamicObject> workload_objects(const Manager& manager,
+                                            const Installation& installation) {
+  api::apps::v1::Deployment deployment = operator_deployment(installation);
+  WebhookManifests webhooks =
+      webhook_manifests(manager, installation, deployment.spec.template_.spec);
+  std::vector<DynamicObject> objects = std::move(webhooks.serving);
+  if (const auto service = metrics_service(installation)) {
+    objects.push_back(to_dynamic(*service));
+    if (installation.manager.observe.metrics_secure) {
+      objects.push_back(metrics_reader_role(installation));
+    }
+  }
+  objects.push_back(to_dynamic(deployment));
+  if (const auto budget = disruption_budget(installation)) objects.push_back(to_dynamic(*budget));
+  append_objects(objects, std::move(webhooks.configurations));
+  return objects;
+}
+
+}  // namespace detail
+
+std::vector<DynamicObject> manifests_for(const Manager& manager, InstallOptions options) {
+  const auto installation = detail::checked_installation(manager, std::move(options));
+  std::vector<DynamicObject> workload = detail::workload_objects(manager, installation);
+  std::vector<DynamicObject> crds = detail::installed_crds(manager, installation);
+  std::vector<DynamicObject> for_users = detail::viewer_and_editor_roles(installation, crds);
 
   std::vector<DynamicObject> objects;
-  const auto add = [&objects](std::vector<DynamicObject> more) {
-    std::ranges::move(more, std::back_inserter(objects));
-  };
-  if (const auto space = namespace_to_create(installation)) add({to_dynamic(*space)});
-  add(detail::installed_crds(manager, installation));
-  add({to_dynamic(api::core::v1::ServiceAccount{.metadata = installation.metadata()})});
-  add(detail::roles_for(
-      installation, detail::installed_permissions(manager, installation),
-      namespaces_to_hold(manager.detail_core(), installation.options.namespace_)));
-  add(std::move(webhooks.serving));
-  add({to_dynamic(deployment)});
-  add(std::move(webhooks.configurations));
+  if (const auto space = namespace_to_create(installation)) objects.push_back(to_dynamic(*space));
+  append_objects(objects, std::move(crds));
+  append_objects(objects, std::move(for_users));
+  objects.push_back(detail::operator_account(installation));
+  append_objects(
+      objects, detail::roles_for(installation, detail::installed_permissions(manager, installation),
+                                 detail::namespaces_to_hold(manager, installation)));
+  append_objects(objects, std::move(workload));
   return objects;
 }
 

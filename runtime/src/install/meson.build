@@ -6,5 +6,6 @@ runtime_sources += files(
   'manifest_webhooks.cpp',
   'manifests.cpp',
   'member_account.cpp',
+  'user_roles.cpp',
   'webhook_configurations.cpp',
 )

@@ -16,14 +16,15 @@
 
 namespace kubeloop::detail {
 
-void check_shards(const ManagerCore& core) {
+bool allows_shards(const ManagerCore& core) {
   const auto is_sharded = [](const ControllerParts& parts) {
     return parts.declaration().shard_by != ShardBy::nothing;
   };
-  if (!core.options.shard || core.shards_fleet() ||
-      std::ranges::any_of(core.controllers, is_sharded)) {
-    return;
-  }
+  return core.shards_fleet() || std::ranges::any_of(core.controllers, is_sharded);
+}
+
+void check_shards(const ManagerCore& core) {
+  if (!core.options.shard || allows_shards(core)) return;
   throw InvalidArgument(
       "cannot shard: one replica would do all the work. A controller allows shards with "
       "setup.shard_by_key() or setup.shard_by_namespace(), and in a fleet each must. Otherwise use "

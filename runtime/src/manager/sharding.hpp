@@ -8,6 +8,9 @@ namespace kubeloop::detail {
 
 class Children;
 
+/// Whether there is any work that replicas could share.
+bool allows_shards(const ManagerCore& core);
+
 /// Throws InvalidArgument if shards are on, and there is nothing to share.
 void check_shards(const ManagerCore& core);
 

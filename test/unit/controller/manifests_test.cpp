@@ -48,7 +48,19 @@ std::string listing(const Objects& objects) {
   return text;
 }
 
-/// One line for each rule, as "NAMESPACE: RESOURCES: VERBS (NAMES)".
+bool is_for_users(const DynamicObject& role) {
+  return role.metadata.name.ends_with(":viewer") || role.metadata.name.ends_with(":editor") ||
+         role.metadata.name.ends_with(":metrics-reader");
+}
+
+Json object_in(const Objects& objects, const std::string& kind, const std::string& name) {
+  const auto found = std::ranges::find_if(objects, [&](const DynamicObject& object) {
+    return object.kind == kind && object.metadata.name == name;
+  });
+  return found == objects.end() ? Json() : to_json(*found);
+}
+
+/// One line for each of the operator's rules, as "NAMESPACE: RESOURCES: VERBS (NAMES)".
 std::string rules(const Objects& objects) {
   const auto joined = [](const Words& words) {
     std::string text;
@@ -57,7 +69,7 @@ std::string rules(const Objects& objects) {
   };
   std::string text;
   for (const DynamicObject& object : objects) {
-    if (!object.kind.ends_with("Role")) continue;
+    if (!object.kind.ends_with("Role") || is_for_users(object)) continue;
     for (const auto& rule :
          from_json<std::vector<api::rbac::v1::PolicyRule>>(object.content.at("rules"))) {
       text += (object.kind == "Role" ? object.metadata.namespace_ : "cluster") + ": " +
@@ -83,6 +95,8 @@ TEST_CASE("manifests come in an order that applies in one go", "[manifests]") {
   CHECK(listing(objects) ==
         "Namespace shop-system\n"
         "CustomResourceDefinition widgets.test.example.com\n"
+        "ClusterRole shop:shop-system:viewer\n"
+        "ClusterRole shop:shop-system:editor\n"
         "ServiceAccount shop-system/shop\n"
         "ClusterRole shop:shop-system\n"
         "ClusterRoleBinding shop:shop-system\n"
@@ -150,7 +164,8 @@ TEST_CASE("roles grant what setup declares, where it is needed, and no more", "[
 }
 
 TEST_CASE("an operator that keeps to namespaces gets nothing across the cluster", "[manifests]") {
-  CHECK_THAT(listing(manifests({.name = "shop", .namespaces = {"db", "web"}})),
+  CHECK_THAT(listing(manifests({.name = "shop", .namespaces = {"db", "web"}},
+                               {.image = "shop:1", .skip_crds = {"widgets.test.example.com"}})),
              !mentions("Cluster") && mentions("RoleBinding db/") && mentions("RoleBinding web/"));
 }
 
@@ -231,6 +246,53 @@ TEST_CASE("secure metrics get their reviews and their certificate", "[manifests]
   CHECK(container_in(objects).volume_mounts.at(0).mount_path == "/tls");
   CHECK(deployment_in(objects).spec.template_.spec.volumes.at(0).secret->secret_name ==
         "shop-metrics-tls");
+}
+
+TEST_CASE("several replicas get a budget, and are spread over nodes and zones", "[manifests]") {
+  CHECK_THAT(listing(manifests()), !mentions("PodDisruptionBudget"));
+  const Objects objects = manifests_after({"manifests", "--image=shop", "--replicas=3"});
+  const Json spec = object_in(objects, "Deployment", "shop").at("spec");
+  Json budget = parse_yaml("{maxUnavailable: 1, unhealthyPodEvictionPolicy: AlwaysAllow}");
+  budget.as_object()["selector"] = spec.at("selector");
+  CHECK(object_in(objects, "PodDisruptionBudget", "shop").at("spec") == budget);
+  const Json& nodes = spec.at_pointer("/template/spec/topologySpreadConstraints/0");
+  CHECK(nodes.at("topologyKey") == "kubernetes.io/hostname");
+  CHECK(nodes.at("whenUnsatisfiable") == "ScheduleAnyway");
+  CHECK(nodes.at("labelSelector") == spec.at("selector"));
+  const Json& zones = spec.at_pointer(
+      "/template/spec/affinity/podAntiAffinity/preferredDuringSchedulingIgnoredDuringExecution/0/"
+      "podAffinityTerm");
+  CHECK(zones.at("topologyKey") == "topology.kubernetes.io/zone");
+  CHECK(zones.at("labelSelector") == spec.at("selector"));
+}
+
+TEST_CASE("metrics that a scraper can reach get a Service, whatever the name", "[manifests]") {
+  const auto with_metrics = [](std::string name, const char* address) {
+    return manifests({.name = std::move(name), .observe = {.metrics_address = address}},
+                     {.image = "shop:1", .namespace_ = "tools"});
+  };
+  const Objects objects = with_metrics("shop", ":8443");
+  CHECK(object_in(objects, "Service", "shop-metrics").at_pointer("/spec/ports") ==
+        parse_yaml("[{name: metrics, port: 8443, targetPort: metrics}]"));
+  CHECK(object_in(objects, "ClusterRole", "shop:tools:metrics-reader").at("rules") ==
+        parse_yaml("[{nonResourceURLs: [/metrics], verbs: [get]}]"));
+  CHECK_THAT(listing(with_metrics("shop", "127.0.0.1:8443")), !mentions("metrics"));
+  CHECK_THAT(listing(with_metrics("7shop", ":8443")), mentions("Service tools/metrics-7shop\n"));
+  CHECK_THAT(listing(with_metrics(std::string(54, 'a') + "-shop", ":8443")),
+             mentions("Service tools/metrics-" + std::string(54, 'a') + '\n'));
+}
+
+TEST_CASE("the roles for users widen Kubernetes' own only on request", "[manifests]") {
+  const Objects objects = manifests();
+  CHECK(object_in(objects, "ClusterRole", "shop:shop-system:viewer").at("rules") ==
+        parse_yaml(
+            "[{apiGroups: [test.example.com], resources: [widgets], verbs: [get, list, watch]}]"));
+  const auto editor_in = [](const Objects& all) {
+    return write_json(object_in(all, "ClusterRole", "shop:shop-system:editor"));
+  };
+  CHECK_THAT(editor_in(objects), mentions("delete") && !mentions("status") && !mentions("aggreg"));
+  CHECK_THAT(editor_in(manifests_after({"manifests", "--image=shop", "--aggregate-roles"})),
+             mentions(R"("rbac.authorization.k8s.io/aggregate-to-edit":"true")"));
 }
 
 TEST_CASE("an argument stays text, for YAML and for the kubelet", "[manifests]") {

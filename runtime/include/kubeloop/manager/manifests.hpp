@@ -28,6 +28,8 @@ struct InstallOptions {
   /// What signed the webhooks' certificate, which you then keep in the Secret NAME-webhook-tls.
   /// Empty means that cert-manager issues one, or with `own_certificate` the operator itself.
   std::string webhook_ca_pem{};
+  /// Whoever has Kubernetes' role `view`, `edit` or `admin` gets the like for the operator's kinds.
+  bool aggregate_roles = false;
 };
 
 /// All that a cluster needs to run the operator, in an order in which it can be applied. The same

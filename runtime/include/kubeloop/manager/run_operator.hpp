@@ -36,13 +36,16 @@ struct OperatorOptions {
   /// replaced.
   /// Health probes are served on :8081 unless this or a flag names another address.
   ManagerOptions manager{};
+  /// The operator's own, as in "1.4.0". `--version` prints it, and its chart carries it.
+  std::string version{};
 };
 
 /// The whole `main` of an operator: it reads the flags, finds the cluster, and runs the manager
 /// that `configure` fills until SIGTERM or SIGINT. A second signal ends the process at once. With
 /// the argument `crds` it prints its own CRDs instead, and with `manifests --image IMAGE` all that
-/// installs the operator, to run with the other flags given. `webhooks --url URL` prints what makes
-/// a cluster call its webhooks there, and `member-roles` what it needs in each member of its fleet.
+/// installs the operator, to run with the other flags given. `chart --out DIR` writes the same as a
+/// Helm chart. `webhooks --url URL` prints what makes a cluster call its webhooks there, and
+/// `member-roles` what it needs in each member of its fleet.
 ///
 /// Gives the exit code: 0 after a clean stop, 1 after a failure, 2 for a bad command line
 /// or for what cannot be printed.

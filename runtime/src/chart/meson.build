@@ -1,0 +1,9 @@
+runtime_sources += files(
+  'chart.cpp',
+  'chart_folder.cpp',
+  'chart_templates.cpp',
+  'chart_values.cpp',
+  'choice.cpp',
+  'conditions.cpp',
+  'template_writer.cpp',
+)

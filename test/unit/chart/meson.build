@@ -1,0 +1,5 @@
+unit_sources += files(
+  'chart_folder_test.cpp',
+  'chart_test.cpp',
+  'template_writer_test.cpp',
+)
