@@ -162,6 +162,9 @@ def code_of(page):
         line = text.count("\n", 0, block.start(1)) + 1
         # A page may show several files of one project, in the order in which they include each other.
         code = re.sub(r'^#(pragma once|include ".*")$', "", block[1], flags=re.M)
+        # Such a project may have several programs.
+        if any("int main(" in earlier for earlier in blocks):
+            code = code.replace("int main(", f"int main_{line}(")
         blocks.append(f"#line {line} {json.dumps(str(page.relative_to(ROOT)))}\n{code}")
     return "".join(blocks)
 
