@@ -42,7 +42,7 @@ fuzzed = {
   'codecs': {
     'lib/src/object': ['decoded_size', 'default_value', 'json_cursor', 'json_decoder', 'json_encoder',
       'json_reader', 'json_text_decoder', 'json_writer', 'kept_fields',
-      'protobuf_decoder', 'protobuf_encoder', 'type_table'],
+      'protobuf_decoder', 'protobuf_encoder', 'protobuf_outline', 'type_table'],
   },
   'replies': {
     'lib/src/client': ['discovery_wire', 'framing', 'refusal_text', 'reply_status', 'rest_request',

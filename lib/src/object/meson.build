@@ -42,6 +42,7 @@ lib_sources += files(
   'owners.cpp',
   'protobuf_decoder.cpp',
   'protobuf_encoder.cpp',
+  'protobuf_outline.cpp',
   'raw_json.cpp',
   'strategic_merge.cpp',
   'structural_schema.cpp',

@@ -30,11 +30,9 @@ std::string encode_message(const TypeTable& table, const void* value);
 
 /// Past this many, all is decoded.
 inline constexpr std::size_t most_wanted_parts = 64;
-/// So is a longer message, since only that tells whether it is past `max_decoded_bytes`. A shorter
-/// one cannot be, as no two bytes of it make more than `most_bytes_of_a_field`.
+/// No field takes more memory than this when it is decoded, besides its text. So a message with few
+/// enough cannot be past `max_decoded_bytes`.
 inline constexpr std::size_t most_bytes_of_a_field = 4096;
-inline constexpr std::size_t longest_message_in_parts =
-    2 * max_decoded_bytes / most_bytes_of_a_field;
 /// Refuses just what `decode_message` does, but is sure to fill in only the wanted fields.
 void decode_message_parts(const TypeTable& table, std::string_view bytes,
                           std::span<const FieldChain> wanted, void* value);

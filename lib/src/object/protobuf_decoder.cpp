@@ -6,6 +6,7 @@
 
 #include "object/kept_fields.hpp"
 #include "object/protobuf.hpp"
+#include "object/protobuf_outline.hpp"
 #include "object/table_walk.hpp"
 
 namespace kubeloop::detail {
@@ -105,79 +106,11 @@ class ProtobufDecoder {
         onward[index] = true;
         whole = whole || wanted_[index].size() == step + 1;
       }
-      if (onward.none()) return check_member(field, reader);
+      if (onward.none()) return reader.skip();
       whole ? member(field, reader, field.in(value))
             : parts(*field.type, bytes(reader), field.in(value), step + 1, onward);
     };
     each_field(table, contents, part, [](std::uint32_t, std::string_view) {});
-  }
-
-  // These four fail just where reading does, and keep nothing.
-
-  void check_message(const TypeTable& table, std::string_view contents) {
-    each_field(
-        table, contents,
-        [this](const Field& field, pbf_reader& inner) { check_member(field, inner); },
-        [](std::uint32_t, std::string_view) {});
-  }
-
-  [[gnu::always_inline]] void check_member(const Field& field, pbf_reader& reader) {
-    if (field.type->shape == Shape::string) {
-      bytes(reader);
-    } else if (field.wrapped) {
-      check_wrapped(*field.type, reader);
-    } else {
-      check(*field.type, reader);
-    }
-  }
-
-  void check_wrapped(const TypeTable& table, pbf_reader& outer) {
-    pbf_reader reader = reader_of(bytes(outer));
-    while (reader.next(1)) check(table, reader);
-  }
-
-  void check(const TypeTable& table, pbf_reader& reader) {
-    const auto read_into = [&](auto scratch) { read(table, reader, &scratch); };
-    switch (table.shape) {
-      case Shape::boolean:
-      case Shape::int32:
-      case Shape::int64:
-        integer(reader);
-        break;
-      case Shape::string:
-        bytes(reader);
-        break;
-      case Shape::real:
-        return read_into(0.0);
-      case Shape::quantity:
-        return read_into(Quantity());
-      case Shape::time:
-        return read_into(Time());
-      case Shape::micro_time:
-        return read_into(MicroTime());
-      case Shape::optional:
-        return check(*table.element, reader);
-      case Shape::list:
-        if (!is_packed(table, reader)) return check(*table.element, reader);
-        for ([[maybe_unused]] const std::int64_t number : reader.get_packed_int64()) {
-        }
-        break;
-      case Shape::map: {
-        const std::string_view entry = bytes(reader);
-        find_protobuf_field(entry, 1);
-        for (pbf_reader inner = reader_of(entry); inner.next(2);) {
-          table.element->shape == Shape::list ? check_wrapped(*table.element, inner)
-                                              : check(*table.element, inner);
-        }
-        break;
-      }
-      case Shape::message:
-      case Shape::one_of:
-        return check_message(table, bytes(reader));
-      default:
-        // Any contents make a value of the other types.
-        small_message(table, bytes(reader), nullptr);
-    }
   }
 
   void wrapped(const TypeTable& table, pbf_reader& outer, void* value) {
@@ -270,7 +203,7 @@ class ProtobufDecoder {
         reader.skip();
       }
     }
-    if (contents.empty() || value == nullptr) return;
+    if (contents.empty()) return;
     if (table.shape != Shape::quantity) size_.add_text(text.size());
     try {
       store_small(table, numbers[1], numbers[2], text, value);
@@ -371,7 +304,7 @@ std::size_t decode_message(const TypeTable& table, std::string_view bytes, void*
 void decode_message_parts(const TypeTable& table, std::string_view bytes,
                           std::span<const FieldChain> wanted, void* value) {
   if (!table.built_in || wanted.size() > most_wanted_parts ||
-      bytes.size() > longest_message_in_parts) {
+      !ProtobufOutline::of(table).vouches_for(bytes)) {
     decode_message(table, bytes, value);
     return;
   }

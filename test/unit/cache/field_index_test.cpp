@@ -6,6 +6,7 @@
 #include "api/built_in_kinds.hpp"
 #include "cache/entry_maker.hpp"
 #include "object/protobuf.hpp"
+#include "object/protobuf_outline.hpp"
 #include "support/catch.hpp"
 #include "support/random_object.hpp"
 
@@ -109,6 +110,7 @@ TEST_CASE("decoding some fields refuses just the bytes that decoding all does", 
   test::RandomObjects objects(5);
   std::mt19937 random(5);
   std::size_t refused = 0;
+  std::size_t vouched = 0;
   for (const detail::TypeTable* kind : detail::built_in_kinds()) {
     const std::string sound = detail::encode_message(*kind, objects.make(*kind, 60).get());
     const std::vector<detail::FieldChain> wanted{{&kind->fields.back()}};
@@ -121,10 +123,59 @@ TEST_CASE("decoding some fields refuses just the bytes that decoding all does", 
       REQUIRE(outcome_of([&] {
                 detail::decode_message_parts(*kind, bytes, wanted, kind->make().get());
               }) == whole);
+      vouched += detail::ProtobufOutline::of(*kind).vouches_for(bytes) ? 1 : 0;
       refused += whole == "fine" ? 0 : 1;
     }
   }
   CHECK(refused > 300);
+  CHECK(vouched > 300);
+}
+
+TEST_CASE("an outline vouches for no bytes that the decoder refuses, whichever byte is changed",
+          "[cache][index]") {
+  Pod pod = blog_pod();
+  pod.metadata.managed_fields = {{.fields_v1 = RawJson::from_text("{}")}};
+  pod.spec.containers[0].resources.limits["cpu"] = Quantity::parse("1500m");
+  pod.spec.containers[0].liveness_probe = {{.tcp_socket = {{.port = "http"}}}};
+  pod.spec.security_context = {{.supplemental_groups = {1, -1}}};
+  std::string sound = detail::encode_message(Pod::kubeloop_table, &pod);
+  // What a newer server adds: field 99, as text and as a number.
+  sound += "\x9a\x06\x01z\x98\x06\x07";
+  const auto& outline = detail::ProtobufOutline::of(Pod::kubeloop_table);
+  REQUIRE(outline.vouches_for(sound));
+
+  const auto check = [&outline](const std::string& bytes) {
+    if (!outline.vouches_for(bytes)) return;
+    Pod decoded;
+    REQUIRE_NOTHROW(detail::decode_message(Pod::kubeloop_table, bytes, &decoded));
+  };
+  for (std::size_t place = 0; place < sound.size(); ++place) {
+    CAPTURE(place);
+    check(sound.substr(0, place));
+    for (unsigned bit = 0; bit < 8; ++bit) {
+      std::string bytes = sound;
+      bytes[place] = static_cast<char>(static_cast<unsigned char>(bytes[place]) ^ (1U << bit));
+      check(bytes);
+    }
+  }
+}
+
+TEST_CASE("an outline leaves to the decoder what may be past a limit", "[cache][index]") {
+  const auto vouches_for = [](const Pod& pod) {
+    return detail::ProtobufOutline::of(Pod::kubeloop_table)
+        .vouches_for(detail::encode_message(Pod::kubeloop_table, &pod));
+  };
+  Pod pod = blog_pod();
+  pod.spec.hostname = std::string(1'000'000, 'x');
+  CHECK(vouches_for(pod));
+  pod.spec.containers.resize(9000);
+  CHECK(!vouches_for(pod));
+
+  // A creationTimestamp in the year 10680.
+  const std::string late("\x0a\x09\x42\x07\x08\x80\x80\x80\x80\x80\x08");
+  CHECK(!detail::ProtobufOutline::of(Pod::kubeloop_table).vouches_for(late));
+  CHECK_THROWS_WITH(detail::decode_message_parts(Pod::kubeloop_table, late, {}, &pod),
+                    mentions("9999"));
 }
 
 }  // namespace
