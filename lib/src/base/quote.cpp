@@ -9,6 +9,11 @@ namespace {
 
 /// Moves the first character of `text` to `out`.
 void take_printable(std::string& out, std::string_view& text) {
+  if (text.front() >= ' ' && text.front() <= '~') {
+    out += text.front();
+    text.remove_prefix(1);
+    return;
+  }
   const auto [code, size, valid] = first_character(text);
   const std::string_view bytes = text.substr(0, size);
   text.remove_prefix(size);

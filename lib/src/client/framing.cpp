@@ -10,6 +10,7 @@ namespace kubeloop::detail {
 namespace {
 
 constexpr std::string_view json_spaces = " \t\r\n";
+constexpr std::size_t slice_bytes = std::size_t{32} << 10U;
 
 [[noreturn]] void refuse_oversized_piece() {
   throw DecodeError("an object in the reply is larger than the limit of " +
@@ -169,9 +170,17 @@ Encoding encoding_of(const Headers& response_headers) {
   return protobuf ? Encoding::protobuf : Encoding::json;
 }
 
+std::string_view take_slice(std::string_view& bytes) {
+  const std::string_view slice = bytes.substr(0, slice_bytes);
+  bytes.remove_prefix(slice.size());
+  return slice;
+}
+
 void PendingBytes::append(std::string_view bytes) {
   bytes_.erase(0, std::exchange(used_, 0));
   if (bytes_.size() > max_reply_size) refuse_oversized_piece();
+  // One large object must not cost a watch its room for good.
+  if (bytes_.empty() && bytes_.capacity() > 4 * slice_bytes) bytes_.shrink_to_fit();
   bytes_ += bytes;
 }
 

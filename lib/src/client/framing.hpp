@@ -8,6 +8,10 @@ namespace kubeloop::detail {
 
 Encoding encoding_of(const Headers& response_headers);
 
+/// Removes as much from the front as a splitter should be fed at once. It copies what it is fed,
+/// and would keep the room for a whole burst.
+std::string_view take_slice(std::string_view& bytes);
+
 /// Bytes that have arrived and are not yet used. It refuses to hold more than one piece's limit.
 class PendingBytes {
  public:

@@ -97,9 +97,9 @@ Task<ListMeta> read_list_page(RestClient client, RestRequest request, ListSink& 
       [&](HttpResponse& response) -> Task<> {
         const auto splitter = make_list_splitter(encoding_of(response.headers), sink);
         while (true) {
-          const std::string_view bytes = co_await response.body->read();
+          std::string_view bytes = co_await response.body->read();
           if (bytes.empty()) break;
-          splitter->feed(bytes);
+          while (!bytes.empty()) splitter->feed(take_slice(bytes));
         }
         metadata = splitter->finish();
       });

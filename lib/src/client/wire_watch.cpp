@@ -27,9 +27,9 @@ class ResponseWatch final : public WireWatch {
     try {
       while (body_) {
         if (const auto frame = splitter_.next()) co_return event_of(*frame);
-        const std::string_view bytes = co_await read();
-        splitter_.feed(bytes);
-        if (bytes.empty()) body_.reset();
+        if (unfed_.empty()) unfed_ = co_await read();
+        if (unfed_.empty()) body_.reset();
+        splitter_.feed(take_slice(unfed_));
       }
     } catch (const TransportError&) {
       body_.reset();
@@ -67,6 +67,8 @@ class ResponseWatch final : public WireWatch {
   Encoding encoding_;
   WatchSplitter splitter_;
   std::unique_ptr<BodyReader> body_;
+  /// The rest of what `body_` gave last.
+  std::string_view unfed_;
   std::string attempt_;
   TimePoint deadline_;
 };

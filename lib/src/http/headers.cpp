@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <kubeloop/base/error.hpp>
 #include <kubeloop/http/headers.hpp>
 
@@ -8,15 +9,26 @@
 namespace kubeloop {
 namespace {
 
+constexpr auto header_name_letters = [] {
+  std::array<bool, 256> allowed{};
+  for (char letter = '!'; letter <= '~'; ++letter) {
+    allowed.at(static_cast<unsigned char>(letter)) =
+        std::string_view("\"(),/:;<=>?@[\\]{}").find(letter) == std::string_view::npos;
+  }
+  return allowed;
+}();
+
 bool is_header_name_letter(char letter) {
-  return letter > ' ' && letter < 0x7f &&
-         std::string_view("\"(),/:;<=>?@[\\]{}").find(letter) == std::string_view::npos;
+  return header_name_letters.at(static_cast<unsigned char>(letter));
 }
 
 bool is_header_value_letter(char letter) {
   const auto byte = static_cast<unsigned char>(letter);
   return letter == '\t' || (byte >= 0x20 && byte != 0x7f);
 }
+
+/// About as many as a request to an API server or its response has.
+constexpr std::size_t usual_header_count = 8;
 
 Headers::Field checked_header(std::string_view name, std::string_view value) {
   if (name.empty() || !std::ranges::all_of(name, is_header_name_letter)) {
@@ -32,12 +44,15 @@ Headers::Field checked_header(std::string_view name, std::string_view value) {
 }  // namespace
 
 void Headers::add(std::string_view name, std::string_view value) {
-  fields_.push_back(checked_header(name, value));
+  Field field = checked_header(name, value);
+  if (fields_.empty()) fields_.reserve(usual_header_count);
+  fields_.push_back(std::move(field));
 }
 
 void Headers::set(std::string_view name, std::string_view value) {
   Field field = checked_header(name, value);
   erase(field.name);
+  if (fields_.empty()) fields_.reserve(usual_header_count);
   fields_.push_back(std::move(field));
 }
 

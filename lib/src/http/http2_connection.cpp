@@ -83,7 +83,8 @@ class Http2Connection final : public Connection,
   }
 
   void receive() {
-    constexpr int reads_per_turn = 32;
+    // Readers then take what has come while the processor still has it at hand.
+    constexpr int reads_per_turn = 4;
     for (int count = 0; count < reads_per_turn; ++count) {
       const Transfer transfer = stream_->read_some(landing_);
       reading_needs_ = transfer.blocked_until;
@@ -211,7 +212,7 @@ class Http2Connection::Body final : public BodyReader {
 
   Task<std::string_view> read() override {
     // A watch that is quiet after a burst should not keep the burst's memory.
-    if (stream_->unread.empty() && piece_.capacity() > batch_bytes) {
+    if (stream_->unread.empty() && piece_.capacity() > 2 * batch_bytes) {
       std::string().swap(piece_);
       stream_->unread.shrink_to_fit();
     }

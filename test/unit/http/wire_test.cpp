@@ -49,6 +49,21 @@ TEST_CASE("every framing of a body gives the same bytes, however it is split", "
   CHECK(fetch_verbatim(reply, step).body == "hello");
 }
 
+TEST_CASE("a header's name may have just the letters of a token", "[http]") {
+  std::string accepted;
+  for (int code = 0; code < 256; ++code) {
+    const std::string name(1, static_cast<char>(code));
+    try {
+      Headers().add(name, "value");
+      accepted += name;
+    } catch (const InvalidArgument& error) {
+      CHECK_THAT(error.what(), mentions("header name"));
+    }
+  }
+  CHECK(accepted ==
+        "!#$%&'*+-.0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ^_`abcdefghijklmnopqrstuvwxyz|~");
+}
+
 TEST_CASE("gzip with a name in its header is inflated, wherever it is cut", "[http]") {
   const std::string text = patterned(200'000);
   std::string named = gzipped(text);
