@@ -10,25 +10,41 @@ namespace {
 /// The positions in `CacheEntry::facts_`.
 enum EntryFact : std::uint8_t { uid_fact, version_fact, labels_fact, owners_fact };
 
-std::string facts_of_metadata(const ObjectMeta& metadata) {
-  std::string labels;
+/// Calls `take` with each text of the list that `labels_fact` is.
+void each_label_text(const ObjectMeta& metadata, const auto& take) {
   for (const auto& [key, value] : metadata.labels) {
-    detail::append_text(labels, key);
-    detail::append_text(labels, value);
+    take(key);
+    take(value);
   }
-  std::string owners;
+}
+
+void each_owner_text(const ObjectMeta& metadata, const auto& take) {
   for (const OwnerReference& owner : metadata.owner_references) {
     for (const std::string* text : {&owner.api_version, &owner.kind, &owner.name, &owner.uid}) {
-      detail::append_text(owners, *text);
+      take(*text);
     }
-    detail::append_text(owners, owner.controller.value_or(false) ? "+" : "");
+    take(owner.controller.value_or(false) ? "+" : "");
   }
+}
+
+/// Measured first, so that it is allocated once and has no room to spare.
+std::string facts_of_metadata(const ObjectMeta& metadata) {
+  using detail::room_of_text;
+  std::size_t labels = 0;
+  each_label_text(metadata, [&](std::string_view text) { labels += room_of_text(text.size()); });
+  std::size_t owners = 0;
+  each_owner_text(metadata, [&](std::string_view text) { owners += room_of_text(text.size()); });
+
   std::string facts;
-  detail::append_text(facts, metadata.uid);
-  detail::append_text(facts, metadata.resource_version);
-  detail::append_text(facts, labels);
-  detail::append_text(facts, owners);
-  facts.shrink_to_fit();
+  facts.reserve(room_of_text(metadata.uid.size()) + room_of_text(metadata.resource_version.size()) +
+                room_of_text(labels) + room_of_text(owners));
+  const auto append = [&facts](std::string_view text) { detail::append_text(facts, text); };
+  append(metadata.uid);
+  append(metadata.resource_version);
+  detail::begin_text(facts, labels);
+  each_label_text(metadata, append);
+  detail::begin_text(facts, owners);
+  each_owner_text(metadata, append);
   return facts;
 }
 

@@ -31,6 +31,14 @@ void DecodedPool::drop(Place& place) {
   if (place != held_.end()) move_out(place, leaving);
 }
 
+void DecodedPool::make_room() {
+  std::list<Held> leaving;
+  const std::scoped_lock lock(mutex_);
+  if (held_.empty()) return;
+  const std::size_t most = limit() - std::min(held_.front().weight, limit() / 16);
+  while (weight_ > most) move_out(*held_.back().place, leaving);
+}
+
 void DecodedPool::move_out(Place& place, std::list<Held>& leaving) {
   weight_ -= place->weight;
   leaving.splice(leaving.end(), held_, place);

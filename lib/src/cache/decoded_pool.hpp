@@ -24,6 +24,9 @@ class DecodedPool {
   /// A scan takes only room that is free.
   void keep(Place& place, std::shared_ptr<const void> object, std::size_t weight, Reading reading);
   void drop(Place& place);
+  /// Call it before decoding an object to keep. It frees what that is likely to push out, so that
+  /// the new object gets this memory while the processor has it at hand.
+  void make_room();
 
   void raise_budget(std::size_t budget);
   /// Holds no more than that part of it, from 0 to 1.

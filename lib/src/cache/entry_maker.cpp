@@ -1,79 +1,23 @@
 #include "cache/entry_maker.hpp"
 
+#include <algorithm>
 #include <kubeloop/object/codec.hpp>
 
-#include "cache/decoded_pool.hpp"
+#include "cache/packed_entry.hpp"
 #include "cache/whole_entries.hpp"
 #include "object/protobuf.hpp"
-#include "object/trimming.hpp"
 
 namespace kubeloop::detail {
-
-/// What the entries of one cache share. They may outlive the cache.
-struct EntryShelf {
-  EntryShelf(const TypeTable& type, ApiResource kind, std::size_t budget, RawTransform transform)
-      : table(type),
-        resource(std::move(kind)),
-        trimming(transform ? std::make_shared<const Trimming>(Trimming{&type, std::move(transform)})
-                           : nullptr),
-        pool(budget) {}
-
-  [[nodiscard]] std::shared_ptr<void> decode(const WireObject& wire, ObjectWeight& weight) const {
-    std::shared_ptr<void> object = table.make();
-    weight = decode_and_weigh(wire, table, resource, object.get());
-    return object;
-  }
-
-  const TypeTable& table;
-  const ApiResource resource;
-  /// Null if objects are kept whole.
-  const std::shared_ptr<const Trimming> trimming;
-  DecodedPool pool;
-  /// Of the entries that an unlimited budget left unpacked.
-  std::atomic<std::size_t> unpacked_weight = 0;
-};
-
 namespace {
 
-class PackedEntry final : public CacheEntry {
- public:
-  PackedEntry(CacheEntry&& facts, std::shared_ptr<EntryShelf> shelf, Packer& packer,
-              const WireObject& wire)
-      : CacheEntry(std::move(facts)),
-        encoding_(wire.encoding),
-        shelf_(std::move(shelf)),
-        bytes_(packer.pack(wire.bytes)),
-        place_(shelf_->pool.nowhere()) {}
-  PackedEntry(const PackedEntry&) = delete;
-  PackedEntry& operator=(const PackedEntry&) = delete;
-  ~PackedEntry() override { shelf_->pool.drop(place_); }
+/// The bytes of the latest watch events stay unpacked, up to this part of the decoded budget.
+constexpr std::size_t budget_per_unpacked_byte = 32;
+/// However large the budget, packing them all must not hold up the loop.
+constexpr std::size_t largest_unpacked_allowance = std::size_t{128} << 10U;
 
-  [[nodiscard]] std::optional<std::string> detail_json_text() const override {
-    if (encoding_ != Encoding::json) return std::nullopt;
-    return std::string(bytes_.unpack());
-  }
-
-  void keep(std::shared_ptr<const void> decoded, ObjectWeight weight, Reading reading) const {
-    if (weight.excess == 0) shelf_->pool.keep(place_, std::move(decoded), weight.bytes, reading);
-  }
-
- private:
-  [[nodiscard]] std::shared_ptr<const void> read(Reading reading) const override {
-    std::shared_ptr<const void> decoded = shelf_->pool.find(place_, reading);
-    if (decoded) return decoded;
-    ObjectWeight weight;
-    const std::shared_ptr<void> object =
-        shelf_->decode({.encoding = encoding_, .bytes = bytes_.unpack()}, weight);
-    if (shelf_->trimming) mark_trimmed(shelf_->trimming, object.get());
-    keep(object, weight, reading);
-    return with_excess_counted(object, shelf_->table, weight);
-  }
-
-  Encoding encoding_;
-  std::shared_ptr<EntryShelf> shelf_;
-  PackedBytes bytes_;
-  mutable DecodedPool::Place place_;
-};
+std::size_t unpacked_allowance(std::size_t budget) {
+  return std::min(budget / budget_per_unpacked_byte, largest_unpacked_allowance);
+}
 
 class UnpackedEntry final : public DecodedEntry {
  public:
@@ -90,9 +34,13 @@ class UnpackedEntry final : public DecodedEntry {
   std::size_t weight_;
 };
 
-Packer::Sampling sampling_of_kind(const ApiResource& resource) {
-  const bool secrets = resource.group.empty() && resource.plural == "secrets";
-  return secrets ? Packer::Sampling::off : Packer::Sampling::on;
+/// The objects of one controller, or else of one first owner.
+FamilyId family_of(const ObjectMeta& metadata) {
+  const std::vector<OwnerReference>& owners = metadata.owner_references;
+  if (owners.empty()) return FamilyId::none;
+  const auto controller = std::ranges::find(owners, true, &OwnerReference::controller);
+  const std::string& uid = (controller == owners.end() ? owners.front() : *controller).uid;
+  return static_cast<FamilyId>(std::hash<std::string>()(uid) | 1U);
 }
 
 /// What CacheEntry's constructor reads. Empty for a type that is always decoded whole.
@@ -115,8 +63,7 @@ EntryMaker::EntryMaker(const TypeTable& table, ApiResource resource, std::size_t
                        RawTransform transform, std::shared_ptr<EntryStore> filing_for)
     : shelf_(std::make_shared<EntryShelf>(table, std::move(resource), decoded_budget,
                                           std::move(transform))),
-      filing_for_(std::move(filing_for)),
-      packer_(sampling_of_kind(shelf_->resource)) {
+      filing_for_(std::move(filing_for)) {
   if (!shelf_->trimming) needed_ = fields_of_an_entry(table);
 }
 
@@ -129,11 +76,8 @@ void EntryMaker::note_new_indexes() {
   }
 }
 
-std::shared_ptr<void> EntryMaker::decode_enough(bool stays_decoded, const WireObject& wire,
-                                                ObjectWeight& weight) const {
-  if (stays_decoded || needed_.empty() || wire.encoding != Encoding::protobuf) {
-    return shelf_->decode(wire, weight);
-  }
+std::shared_ptr<void> EntryMaker::decode_needed(const WireObject& wire) const {
+  ObjectWeight weight;
   try {
     std::shared_ptr<void> object = shelf_->table.make();
     decode_message_parts(shelf_->table, wire.bytes, needed_, object.get());
@@ -146,11 +90,18 @@ std::shared_ptr<void> EntryMaker::decode_enough(bool stays_decoded, const WireOb
 
 RawDelta EntryMaker::make(DeltaType type, const WireObject& wire) {
   const TypeTable& table = shelf_->table;
-  const bool unlimited = shelf_->pool.budget() == unlimited_budget;
-  const bool stays_decoded = unlimited || type != DeltaType::replaced;
+  const std::size_t budget = shelf_->pool.budget();
+  const bool unlimited = budget == unlimited_budget;
+  const bool is_news = type != DeltaType::replaced;
   note_new_indexes();
+  const bool is_awaited = is_news && shelf_->forecast.arrived();
+  const bool whole =
+      unlimited || is_awaited || needed_.empty() || wire.encoding != Encoding::protobuf;
+  const bool stays_decoded = is_news && whole && !unlimited;
+  if (stays_decoded) shelf_->pool.make_room();
   ObjectWeight weight;
-  const std::shared_ptr<void> object = decode_enough(stays_decoded, wire, weight);
+  const std::shared_ptr<void> object = whole ? shelf_->decode(wire, weight) : decode_needed(wire);
+  const FamilyId family = family_of(metadata_of(table, object.get()));
   DecodedEntry decoded(metadata_of(table, object.get()), object);
   // After the entry has taken its metadata, so that no transform can damage the cache.
   if (shelf_->trimming) {
@@ -175,10 +126,36 @@ RawDelta EntryMaker::make(DeltaType type, const WireObject& wire) {
                                               : encode_message(table, object.get());
     kept.bytes = trimmed;
   }
-  auto packed = std::make_shared<const PackedEntry>(std::move(decoded), shelf_, packer_, kept);
+  const std::size_t allowance = unpacked_allowance(budget);
+  const bool packs_later = is_news && kept.bytes.size() < allowance;
+  if (packs_later && shelf_->packer.totals().held > 2 * allowance) pack_recent();
+  auto packed = std::make_shared<const PackedEntry>(
+      std::move(decoded), shelf_,
+      PackedEntry::Origin{
+          .wire = kept, .family = family, .is_news = is_news, .packs_later = packs_later});
+  if (packs_later) remember_unpacked(packed);
   if (stays_decoded) packed->keep(object, weight, Reading::single);
   delta.entry = std::move(packed);
   return delta;
+}
+
+void EntryMaker::remember_unpacked(const std::shared_ptr<const PackedEntry>& entry) {
+  if (unpacked_.size() >= next_sweep_) {
+    std::erase_if(unpacked_, [](const auto& other) { return other.expired(); });
+    next_sweep_ = 2 * unpacked_.size() + 16;
+  }
+  unpacked_.push_back(entry);
+}
+
+bool EntryMaker::has_much_to_pack() const {
+  return shelf_->packer.totals().held > unpacked_allowance(shelf_->pool.budget());
+}
+
+void EntryMaker::pack_recent() {
+  for (std::weak_ptr<const PackedEntry>& known : unpacked_) {
+    if (const auto entry = std::exchange(known, {}).lock()) entry->pack();
+  }
+  unpacked_.clear();
 }
 
 void EntryMaker::raise_budget(std::size_t budget) { shelf_->pool.raise_budget(budget); }
@@ -186,8 +163,9 @@ void EntryMaker::raise_budget(std::size_t budget) { shelf_->pool.raise_budget(bu
 void EntryMaker::use_part_of_budget(double part) { shelf_->pool.use_part_of_budget(part); }
 
 CacheMemory EntryMaker::memory() const {
-  return {.packed = packer_.totals().packed,
-          .dictionaries = packer_.totals().dictionaries,
+  const PackedTotals& totals = shelf_->packer.totals();
+  return {.packed = totals.packed + totals.held,
+          .dictionaries = totals.dictionaries + totals.former_siblings,
           .decoded = shelf_->pool.weight() + shelf_->unpacked_weight};
 }
 

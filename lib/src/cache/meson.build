@@ -10,6 +10,7 @@ lib_sources += files(
   'informer_core.cpp',
   'informer_registry.cpp',
   'label_index.cpp',
+  'packed_entry.cpp',
   'packer.cpp',
   'reflector.cpp',
   'shared_informers.cpp',

@@ -28,6 +28,8 @@ constexpr Duration longest_watch_retry_after = std::chrono::minutes(5);
 /// fail.
 constexpr Duration quiet_after_list = std::chrono::seconds(2);
 constexpr Duration quiet_after_failure = std::chrono::minutes(1);
+/// Packing waits this long after an event, so that its handlers and reconciles come first.
+constexpr Duration packing_delay = std::chrono::milliseconds(2);
 
 class WatchListStalled : public Error {
  public:
@@ -359,7 +361,14 @@ class ReflectorCore::State final : ListSink {
   Task<> follow(WireWatch& watch, TimePoint since) {
     watching_since_ = since;
     health_.recovered();
+    std::optional<Alarm> packing;
     while (true) {
+      if (!packing && maker.has_much_to_pack()) {
+        packing = loop().call_at(loop().after(packing_delay), [this, &packing] {
+          maker.pack_recent();
+          packing.reset();
+        });
+      }
       if (queue_->is_full()) co_await queue_->wait_for_room();
       const std::optional<WireEvent> event = co_await watch.next();
       if (!event) break;

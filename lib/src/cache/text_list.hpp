@@ -8,8 +8,18 @@
 
 namespace kubeloop::detail {
 
+/// How much a text of that size adds to a list.
+inline std::size_t room_of_text(std::size_t size) {
+  return static_cast<std::size_t>(protozero::length_of_varint(size)) + size;
+}
+
+/// The caller then appends that many bytes.
+inline void begin_text(std::string& list, std::size_t size) {
+  protozero::add_varint_to_buffer(&list, size);
+}
+
 inline void append_text(std::string& list, std::string_view text) {
-  protozero::add_varint_to_buffer(&list, text.size());
+  begin_text(list, text.size());
   list += text;
 }
 

@@ -20,7 +20,12 @@ std::vector<std::string> controller_uids(const CacheEntry& entry) {
 void add_indexes(EntryStore& store, const SourceSpec& spec,
                  const std::shared_ptr<const void>& reconciler) {
   if (spec.role == Role::owned && !store.has_index(controller_index)) {
-    store.add_index(controller_index, &controller_uids);
+    // So that a child need not be decoded whole to be filed.
+    FieldChain reads;
+    if (const Field* metadata = spec.view.table->find("metadata")) {
+      reads = {metadata, ObjectMeta::kubeloop_table.find("ownerReferences")};
+    }
+    store.add_index(controller_index, &controller_uids, std::move(reads));
   }
   for (const IndexSpec& index : spec.indexes) {
     // Each instance of a reconciler declares the same ones.

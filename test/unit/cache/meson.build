@@ -1,4 +1,5 @@
 unit_sources += files(
+  'arrival_test.cpp',
   'field_index_test.cpp',
   'health_test.cpp',
   'indexer_test.cpp',
@@ -10,5 +11,6 @@ unit_sources += files(
   'reflector_test.cpp',
   'registry_test.cpp',
   'rewind_test.cpp',
+  'sibling_test.cpp',
   'sieve_test.cpp',
 )

@@ -2,11 +2,13 @@
 #include <kubeloop/api/core/v1.hpp>
 #include <kubeloop/cache/shared_informers.hpp>
 #include <kubeloop/loop/manual_loop.hpp>
-#include <random>
 
 #include "cache/entry_maker.hpp"
+#include "cache/packer.hpp"
+#include "client/decoded_object.hpp"
 #include "object/protobuf.hpp"
 #include "support/catch.hpp"
+#include "support/noise.hpp"
 #include "support/widget_stream.hpp"
 #include "unit/cache/open_streams.hpp"
 
@@ -17,17 +19,10 @@ using api::core::v1::ConfigMap;
 using api::core::v1::Secret;
 using detail::PackedBytes;
 using detail::Packer;
+using test::noise;
 using test::watch_event;
 using test::Widget;
 using test::widget_at;
-
-/// Letters that compress only against themselves.
-std::string noise(unsigned seed, std::size_t size) {
-  std::mt19937 random(seed);
-  std::string text(size, ' ');
-  for (char& letter : text) letter = static_cast<char>('A' + random() % 26);
-  return text;
-}
 
 /// Holds what it packs.
 struct PackerRig {
@@ -80,6 +75,20 @@ TEST_CASE("objects that stay alike make no further dictionaries", "[cache][packi
   rig.add_like(1, 8 * Packer::objects_per_round);
   // The first object, and the four samples of the rival on trial.
   CHECK(rig.packer.totals().dictionaries / rig.originals.front().size() == 5);
+}
+
+TEST_CASE("a dictionary that is only a little better takes over once that pays",
+          "[cache][packing]") {
+  PackerRig rig;
+  static_cast<void>(rig.packer.pack(noise(0, 2000)));
+  std::size_t last = 0;
+  for (unsigned number = 1; number <= 6 * Packer::objects_per_round; ++number) {
+    // The first object lacks a part that all others have, which is a twentieth of their size.
+    const PackedBytes packed = rig.packer.pack(noise(0, 2050) + noise(number, 950));
+    last = rig.packer.totals().packed;
+    if (number == 1) CHECK(last > 1000);
+  }
+  CHECK(last < 990);
 }
 
 TEST_CASE("dictionaries stay within their limit, and make room as their objects go",

@@ -63,10 +63,14 @@ TEST_CASE("a cache drops objects with no request, and lists to gain some", "[cac
 TEST_CASE("a cache of a part keeps that part of its budget decoded", "[cache][sieve]") {
   SievedRig rig({.decoded_budget = 20'000});
   rig.start();
-  for (int number = 0; number < 30; ++number) rig.create("a" + std::to_string(number));
+  const auto create_and_read = [&rig](int from, int to) {
+    for (int number = from; number < to; ++number) rig.create("a" + std::to_string(number));
+    for (const auto& entry : rig.core.store()->entries()) CHECK(entry->detail_object() != nullptr);
+  };
+  create_and_read(0, 30);
   CHECK(rig.core.memory().decoded > 15'000);
   rig.core.sift(0.25);
-  for (int number = 30; number < 40; ++number) rig.create("a" + std::to_string(number));
+  create_and_read(30, 40);
   CHECK(rig.core.memory().decoded <= 5'000);
   CHECK(rig.core.memory().decoded > 0);
 }
