@@ -5,14 +5,13 @@ from report import amount
 
 PANELS = ["sync.peak", "sync.cpu"]
 WIDTH, BARS_LEFT, LONGEST_BAR, LINE = 720, 200, 430, 24
-OURS, OTHERS, SEPARATE = "#0969da", "#6e7781", "#d0d7de"
+OURS, OTHERS = "#0969da", "#6e7781"
 
 
 def _bars(results, key):
     ours = results[key]
     return [("kubeloop's pod-counter", ours.median, OURS),
-            *((other.figure.label, other.median, OTHERS) for other in results.values() if other.figure.beside == key),
-            ("controller-runtime†", ours.figure.baseline, SEPARATE)]
+            *((other.figure.label, other.median, OTHERS) for other in results.values() if other.figure.beside == key)]
 
 
 def draw(results):
@@ -28,8 +27,8 @@ def draw(results):
                        f'<rect x="{BARS_LEFT}" y="{y - 13}" width="{length:.1f}" height="17" fill="{colour}"/>',
                        f'<text x="{BARS_LEFT + length + 6:.1f}" y="{y}">{amount(value, figure.unit)}</text>']
     y += LINE + 8
-    shapes.append(f'<text x="16" y="{y}" font-size="12">Medians; shorter is better. curl only receives the Pods. '
-                  '† A baseline from a separate run.</text>')
+    shapes.append(f'<text x="16" y="{y}" font-size="12">Medians of one run; shorter is better. '
+                  'curl only receives the Pods.</text>')
     return "\n".join([
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{y + 16}" viewBox="0 0 {WIDTH} {y + 16}" '
         'font-family="sans-serif" font-size="14" fill="#1f2328">',

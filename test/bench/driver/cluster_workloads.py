@@ -4,10 +4,14 @@ import time
 from pathlib import Path
 
 import objects
-from processes import Broken, Child, output_of, run_to_end
+from processes import Broken, Child, Unsupported, output_of, run_to_end
 from servers import in_parallel
 
 EVENTS_PER_SECOND = 160
+WRITES = "(?!GET|LIST|WATCH)[A-Z]+"
+LISTS_ONLY = ["--feature-gates=WatchList=false"]
+# With an etcd before 3.4.31, the server serves a watch-list only for a kind that it does not cache.
+WATCH_LISTS = ["--feature-gates=WatchList=true", "--watch-cache-sizes=pods#0"]
 
 
 def count_pods(bench, server, expected):
@@ -34,13 +38,12 @@ def wire_size(cluster, path):
     return len(cluster.send("GET", sample)) / len(cluster.get(sample)["items"])
 
 
-def compare_informers(bench, cluster, pods):
+def compare_informers(bench, cluster, pods, *manager_flags):
     ours = count_pods(bench, cluster, pods)
-    with cluster.pod_informer() as manager:
+    with cluster.pod_informer(*manager_flags) as manager:
         manager.wait_for(r"Caches are synced.*PVC protection")
         theirs = manager.cost()
-    yield from {"peak": ours.peak, "cpu": ours.cpu, "manager_peak": theirs.peak, "manager_cpu": theirs.cpu,
-                "heap": cache(bench, cluster, "pods", "", pods)[1]}.items()
+    yield from {"peak": ours.peak, "cpu": ours.cpu, "manager_peak": theirs.peak, "manager_cpu": theirs.cpu}.items()
 
 
 def sync(bench, cluster):
@@ -48,6 +51,7 @@ def sync(bench, cluster):
     yield "wire", wire_size(cluster, "/api/v1/pods")
     for _ in bench.runs():
         yield from compare_informers(bench, cluster, bench.size.pods)
+        yield "heap", cache(bench, cluster, "pods", "", bench.size.pods)[1]
         curl, _ = run_to_end(*cluster.curl("/api/v1/pods"))
         yield from {"curl_peak": curl.peak, "curl_cpu": curl.cpu}.items()
     # Only once, since it takes longer than all of the above.
@@ -55,6 +59,18 @@ def sync(bench, cluster):
     if len(table.splitlines()) != bench.size.pods:
         raise Broken(f"kubectl listed {len(table.splitlines())} Pods, not {bench.size.pods}")
     yield from {"kubectl_peak": kubectl.peak, "kubectl_cpu": kubectl.cpu}.items()
+
+
+def watchlist(bench, cluster):
+    """pod-counter and kube-controller-manager sync the same Pods by watch-list"""
+    if int(cluster.get("/version")["minor"].rstrip("+")) < 32:
+        raise Unsupported("it needs Kubernetes 1.32 or later")
+    cluster.serve(*WATCH_LISTS)
+    for _ in bench.runs():
+        lists_before = cluster.requests_for("pods", "LIST")
+        yield from compare_informers(bench, cluster, bench.size.pods, "--feature-gates=WatchListClient=true")
+        if cluster.requests_for("pods", "LIST") != lists_before:
+            raise Broken("a program listed the Pods, so its figures are not those of a watch-list")
 
 
 def touch_pods(cluster, pods):
@@ -69,22 +85,27 @@ def touch_pods(cluster, pods):
     in_parallel("changing Pods", touch, list(enumerate(pods)))
 
 
+def cost_of_events(bench, cluster, pods, *mode):
+    """The CPU of bench-subject for each change of these Pods, and that of curl."""
+    version = cluster.get("/api/v1/pods?limit=1")["metadata"]["resourceVersion"]
+    watch = cluster.curl(f"/api/v1/pods?watch=true&resourceVersion={version}", "--dump-header", "-")
+    with Child(bench.subject, *mode, KUBECONFIG=cluster.kubeconfig) as subject, Child(*watch) as curl:
+        subject.reach(bench.size.pods)
+        subject.wait_until_idle()
+        curl.wait_for(r"^HTTP/\S+ 200")
+        before, curl_before = subject.cpu(), curl.cpu()
+        touch_pods(cluster, pods)
+        subject.reach(bench.size.pods + len(pods))
+        return (subject.cpu() - before) / len(pods), (curl.cpu() - curl_before) / len(pods)
+
+
 def events(bench, cluster):
-    """an operator reconciles Pods that change 160 times a second"""
-    changes = bench.size.events
-    pods = [pod["metadata"] for pod in cluster.get(f"/api/v1/pods?limit={changes}")["items"]]
+    """Pods change 160 times a second, for an informer that reads none and an operator that reads each"""
+    pods = [pod["metadata"] for pod in cluster.get(f"/api/v1/pods?limit={bench.size.events}")["items"]]
     for _ in bench.runs():
-        version = cluster.get("/api/v1/pods?limit=1")["metadata"]["resourceVersion"]
-        watch = cluster.curl(f"/api/v1/pods?watch=true&resourceVersion={version}", "--dump-header", "-")
-        with Child(bench.subject, "read-pods", KUBECONFIG=cluster.kubeconfig) as operator, Child(*watch) as curl:
-            operator.reach(bench.size.pods)
-            operator.wait_until_idle()
-            curl.wait_for(r"^HTTP/\S+ 200")
-            before, curl_before = operator.cpu(), curl.cpu()
-            touch_pods(cluster, pods)
-            operator.reach(bench.size.pods + changes)
-            yield "cpu", (operator.cpu() - before) / changes
-            yield "curl_cpu", (curl.cpu() - curl_before) / changes
+        yield from zip(("unread_cpu", "unread_curl_cpu"),
+                       cost_of_events(bench, cluster, pods, "cache", "indexed-pods", ""))
+        yield from zip(("cpu", "curl_cpu"), cost_of_events(bench, cluster, pods, "read-pods"))
 
 
 def startup(bench, cluster):
@@ -115,13 +136,13 @@ def apply(bench, cluster):
         namespace = f"apply-{run}"
         cluster.add_namespace(namespace)
         cluster.add_all(f"/api/v1/namespaces/{namespace}/configmaps", list(map(objects.config_map, range(count))))
-        writes_before = cluster.writes_of("secrets")
+        writes_before = cluster.requests_for("secrets", WRITES)
         with Child(bench.subject, "own-secrets", f"--watch-namespace={namespace}",
                    KUBECONFIG=cluster.kubeconfig) as operator:
             operator.reach(count)
             operator.wait_until_idle()
             yield "cpu", operator.cpu() / count
-        yield "writes", cluster.writes_of("secrets") - writes_before
+        yield "writes", cluster.requests_for("secrets", WRITES) - writes_before
 
 
 def load_and_cache(bench, cluster, api, plural, items):
@@ -153,3 +174,4 @@ def varied(bench, cluster):
     yield "wire", wire_size(cluster, "/api/v1/pods")
     for _ in bench.runs():
         yield from compare_informers(bench, cluster, bench.size.varied_pods)
+        yield "heap", cache(bench, cluster, "pods", "", bench.size.varied_pods)[1]

@@ -1,4 +1,4 @@
-"""Every figure that the benchmark reports, in order, with its target."""
+"""Every figure that the benchmark reports, in order. Targets are for the terminal, and stay out of the docs."""
 from typing import NamedTuple, Optional
 
 # Samples are in seconds, bytes or plain numbers.
@@ -11,8 +11,6 @@ class Figure(NamedTuple):
     unit: str
     at_most: Optional[float] = None
     at_least: Optional[float] = None
-    # controller-runtime's figure, from the separate run that docs/performance.md describes.
-    baseline: Optional[float] = None
     # The figure that this one stands beside. The target is then for that one divided by this one.
     beside: Optional[str] = None
 
@@ -20,25 +18,31 @@ class Figure(NamedTuple):
 MANAGER = "kube-controller-manager"
 
 FIGURES = [
-    Figure("sync.peak", "Sync 10,000 Pods: peak RSS", "MiB", at_most=40, baseline=406),
-    Figure("sync.manager_peak", MANAGER, "MiB", at_most=0.1, beside="sync.peak"),
+    Figure("sync.peak", "Sync 10,000 Pods by list: peak RSS", "MiB"),
+    Figure("sync.manager_peak", MANAGER, "MiB", at_most=0.0625, beside="sync.peak"),
     Figure("sync.kubectl_peak", "kubectl", "MiB", beside="sync.peak"),
     Figure("sync.curl_peak", "curl", "MiB", beside="sync.peak"),
-    Figure("sync.cpu", "Sync 10,000 Pods: CPU", "s", at_most=0.5, baseline=1.62),
+    Figure("sync.cpu", "Sync 10,000 Pods by list: CPU", "s"),
     Figure("sync.manager_cpu", MANAGER, "s", at_most=0.2, beside="sync.cpu"),
     Figure("sync.kubectl_cpu", "kubectl", "s", beside="sync.cpu"),
     Figure("sync.curl_cpu", "curl", "s", beside="sync.cpu"),
-    Figure("sync.heap", "Live heap per Pod", "B", at_most=2200, baseline=22_261),
+    Figure("sync.heap", "Live heap per Pod", "B", at_most=1200),
     Figure("sync.wire", "on the wire", "B", beside="sync.heap"),
-    Figure("events.cpu", "Watch event and reconcile: CPU", "µs", at_most=175, baseline=531),
-    Figure("events.curl_cpu", "curl", "µs", beside="events.cpu"),
-    Figure("startup.rss", "Idle operator: RSS", "MiB", at_most=12, baseline=30),
+    Figure("watchlist.peak", "Sync 10,000 Pods by watch-list: peak RSS", "MiB"),
+    Figure("watchlist.manager_peak", MANAGER, "MiB", beside="watchlist.peak"),
+    Figure("watchlist.cpu", "Sync 10,000 Pods by watch-list: CPU", "s"),
+    Figure("watchlist.manager_cpu", MANAGER, "s", beside="watchlist.cpu"),
+    Figure("events.unread_cpu", "Watch event that nobody reads: CPU", "µs"),
+    Figure("events.unread_curl_cpu", "curl", "µs", at_most=1.5, beside="events.unread_cpu"),
+    Figure("events.cpu", "Watch event and reconcile: CPU", "µs"),
+    Figure("events.curl_cpu", "curl", "µs", at_most=1.9, beside="events.cpu"),
+    Figure("startup.rss", "Idle operator: RSS", "MiB", at_most=12),
     Figure("startup.private", "Idle operator: RSS less mapped files", "MiB"),
-    Figure("startup.seconds", "From exec to first reconcile", "ms", at_most=40, baseline=232),
+    Figure("startup.seconds", "From exec to first reconcile", "ms", at_most=40),
     Figure("startup.kubectl_seconds", "kubectl get", "ms", beside="startup.seconds"),
-    Figure("startup.size", "Stripped minimal operator", "MiB", at_most=5, baseline=29),
-    Figure("apply.cpu", "2,000 owned Secrets: CPU for each", "µs", at_most=190, baseline=947),
-    Figure("apply.writes", "2,000 owned Secrets: writes", "", at_most=2000, baseline=4000),
+    Figure("startup.size", "Stripped minimal operator", "MiB", at_most=5),
+    Figure("apply.cpu", "2,000 owned Secrets: CPU for each", "µs", at_most=190),
+    Figure("apply.writes", "2,000 owned Secrets: writes", "", at_most=2000),
     Figure("secrets.peak", "Sync 3,000 random Secrets: peak RSS", "MiB"),
     Figure("secrets.cpu", "Sync 3,000 random Secrets: CPU", "s"),
     Figure("secrets.heap", "Live heap per Secret", "B"),
@@ -51,7 +55,7 @@ FIGURES = [
     Figure("varied.manager_peak", MANAGER, "MiB", beside="varied.peak"),
     Figure("varied.cpu", "Sync 3,000 varied Pods: CPU", "s"),
     Figure("varied.manager_cpu", MANAGER, "s", beside="varied.cpu"),
-    Figure("varied.heap", "Live heap per varied Pod", "B"),
+    Figure("varied.heap", "Live heap per varied Pod", "B", at_most=3700),
     Figure("varied.wire", "on the wire", "B", beside="varied.heap"),
     Figure("scale.seconds", "Sync 100,000 replayed Pods: time", "s"),
     Figure("scale.base_seconds", "10,000", "s", at_most=11, beside="scale.seconds"),
@@ -59,7 +63,7 @@ FIGURES = [
     Figure("scale.base_peak", "10,000", "MiB", at_most=11, beside="scale.peak"),
     Figure("relist.growth", "Relist: peak over steady RSS", "×", at_most=1.3),
     Figure("updates.growth", "RSS after a million updates over 100,000", "×", at_most=1.05),
-    Figure("updates.rate", "Most watch events on one loop", "/s"),
+    Figure("updates.rate", "Most watch events on one loop", "/s", at_least=39_000),
     Figure("loops.light", "Light reconciles on one loop", "/s"),
     Figure("loops.two", "CPU-bound reconciles on two loops", "/s"),
     Figure("loops.one", "on one", "/s", at_least=1.7, beside="loops.two"),
@@ -85,15 +89,15 @@ FIGURES = [
     Figure("leases.base_requests", "of 10", "/s", at_most=5.5, beside="leases.requests"),
     Figure("leases.bytes", "Lease bytes of 50 replicas", "KiB/s"),
     Figure("leases.base_bytes", "of 10", "KiB/s", at_most=5.5, beside="leases.bytes"),
-    Figure("micro.cache_get_hot", "Get a Pod read lately", "ns", at_most=100, baseline=19_000),
-    Figure("micro.cache_get_cycling_packed", "Get each of 10,000 in turn, packed", "ns", at_most=26_000, baseline=26_000),
-    Figure("micro.cache_get_cycling_decoded", "Get each of 10,000 in turn, decoded", "ns", at_most=200, baseline=26_000),
+    Figure("micro.cache_get_hot", "Get a Pod read lately", "ns", at_most=100),
+    Figure("micro.cache_get_cycling_packed", "Get each of 10,000 in turn, packed", "ns", at_most=26_000),
+    Figure("micro.cache_get_cycling_decoded", "Get each of 10,000 in turn, decoded", "ns", at_most=200),
     Figure("micro.cache_scan_packed", "Scan 10,000 Pods, packed", "ms"),
     Figure("micro.cache_scan_decoded", "decoded", "ms", beside="micro.cache_scan_packed"),
-    Figure("micro.queue_add_get_done", "Queue add, get and done, with metrics", "ns", at_most=250, baseline=4100),
+    Figure("micro.queue_add_get_done", "Queue add, get and done, with metrics", "ns", at_most=250),
     Figure("micro.make_tls_transport", "Make a transport that trusts the system's authorities", "µs", at_most=1000),
-    Figure("micro.decode_pod_protobuf", "Decode a Pod from protobuf", "µs", at_most=20, baseline=39),
-    Figure("micro.decode_pod_json", "Decode a Pod from JSON", "µs", at_most=60, baseline=407),
+    Figure("micro.decode_pod_protobuf", "Decode a Pod from protobuf", "µs", at_most=20),
+    Figure("micro.decode_pod_json", "Decode a Pod from JSON", "µs", at_most=60),
     *(figure for name, label in (("labels", "One list by label for each of 10,000 objects"),
                                  ("namespaces", "One list of 5,000 objects in 500 watched namespaces"),
                                  ("start", "Start an operator that watches 500 namespaces"),
@@ -109,8 +113,8 @@ FIGURES = [
     Figure("explore.two_cores", "On two cores", "/s", at_least=440),
     Figure("explore.speedup", "Two cores against one", "×", at_least=1.8),
     Figure("store.runs", "Explored runs of a Store's whole life", "/s", at_least=25),
-    Figure("build.cold", "Cold build: CPU", "s", at_most=500, baseline=267),
-    Figure("build.again", "Rebuild after a one-line change", "s", at_most=4, baseline=2.8),
+    Figure("build.cold", "Cold build: CPU", "s", at_most=500),
+    Figure("build.again", "Rebuild after a one-line change", "s", at_most=4),
 ]
 
 

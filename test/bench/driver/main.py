@@ -19,12 +19,12 @@ import report
 import shard_workloads as sharded
 from bench import FULL, TINY, Bench
 from figures import names_of
-from processes import Broken
+from processes import Broken, Unsupported
 from progress import say
 from servers import CONTROL_PLANE, ROOT, real_cluster
 
-# The workloads of one list share a control plane.
-ON_TYPICAL_PODS = [real.sync, real.events]
+# The workloads of one list share a control plane. `watchlist` changes its flags, so it comes last.
+ON_TYPICAL_PODS = [real.sync, real.events, real.watchlist]
 ON_EMPTY_CLUSTER = [real.startup, real.apply, real.secrets, real.custom, real.varied,
                     sharded.handover, sharded.shards]
 WITHOUT_CLUSTER = [replayed.scale, replayed.relist, replayed.updates, replayed.loops, replayed.delay,
@@ -35,7 +35,7 @@ WORKLOADS = {each.__name__: each for each in ON_TYPICAL_PODS + ON_EMPTY_CLUSTER 
 def parse_arguments():
     parser = argparse.ArgumentParser(
         prog="./run bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter,
-        epilog="workloads:\n" + "\n".join(f"  {name:9}{each.__doc__}" for name, each in WORKLOADS.items()))
+        epilog="workloads:\n" + "\n".join(f"  {name:10}{each.__doc__}" for name, each in WORKLOADS.items()))
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="all but `build`, if none is named")
     parser.add_argument("--runs", type=int, help="how often to measure (default: 3)")
     parser.add_argument("--tiny", action="store_true", help="once, with a few objects: only shows that it works")
@@ -72,6 +72,9 @@ class Session:
                 samples[figure].append(value)
             if missing := [figure for figure in names_of(name) if min(samples[figure], default=0) <= 0]:
                 raise Broken(f"it measured nothing for {', '.join(missing)}")
+        except Unsupported as reason:
+            say(f"{name} is left out: {reason}")
+            return
         except (Broken, OSError) as problem:
             say(f"{name} is broken: {problem}")
             self.broken.append(name)
@@ -79,11 +82,11 @@ class Session:
         self.samples.update({f"{name}.{figure}": values for figure, values in samples.items()})
         say(f"  took {time.monotonic() - start:.0f} s")
 
-    def measure_on_cluster(self, workloads, pods, hold):
+    def measure_on_cluster(self, workloads, pods, hold, *flags):
         if not workloads:
             return
         say("Starting a control plane")
-        with real_cluster() as cluster:
+        with real_cluster(*flags) as cluster:
             self.versions.add(f"Kubernetes {cluster.get('/version')['gitVersion']}")
             cluster.add_pods(objects.typical_pods(self.bench.subject, pods))
             for workload in workloads:
@@ -124,7 +127,7 @@ def main():
         sys.exit(status)
     size, runs = (TINY, 1) if arguments.tiny else (FULL, 3)
     session = Session(Bench(arguments.build.resolve(), size, arguments.runs or runs))
-    session.measure_on_cluster(with_pods, size.pods, arguments.hold)
+    session.measure_on_cluster(with_pods, size.pods, arguments.hold, *real.LISTS_ONLY)
     session.measure_on_cluster(empty, 0, arguments.hold)
     for workload in without:
         session.measure(workload)

@@ -19,6 +19,10 @@ class Broken(Exception):
     """A workload could not be measured."""
 
 
+class Unsupported(Exception):
+    """The control plane is too old for a workload."""
+
+
 class Cost(NamedTuple):
     seconds: float
     cpu: float

@@ -5,9 +5,8 @@ from typing import NamedTuple, Optional
 
 from figures import FIGURES, UNITS, Figure, workload_of
 
-HEADINGS = ["Workload", "Figure", "Median", "Range", "controller-runtime†", "Ratio", "Target"]
-LEGEND = ("† A baseline from a separate run. A ratio is kubeloop's figure divided by "
-          "that baseline, or by the figure of a row that starts with ↳.")
+HEADINGS = ["Workload", "Figure", "Median", "Range", "Ratio"]
+LEGEND = "A row that starts with ↳ was measured beside the figure above it. The ratio is that figure divided by its own."
 
 
 class Result(NamedTuple):
@@ -29,7 +28,7 @@ def summarise(samples):
     for figure in (figure for figure in FIGURES if figure.key in samples):
         values = [sample / UNITS[figure.unit] for sample in samples[figure.key]]
         median = statistics.median(values)
-        ratio = results[figure.beside].median / median if figure.beside else figure.baseline and median / figure.baseline
+        ratio = results[figure.beside].median / median if figure.beside else None
         judged = ratio if figure.beside else median
         met = judged <= figure.at_most if figure.at_most else figure.at_least and judged >= figure.at_least
         results[figure.key] = Result(figure, values, median, ratio, met)
@@ -44,23 +43,27 @@ def amount(value, unit):
     return f"{number(value)} {unit}".strip()
 
 
+def _verdict(result):
+    figure = result.figure
+    if result.met is None:
+        return ""
+    limit = amount(figure.at_most or figure.at_least, "" if figure.beside else figure.unit)
+    return (f"{'ratio ' if figure.beside else ''}{'≤' if figure.at_most else '≥'} {limit}: "
+            f"{'met' if result.met else 'MISSED'}")
+
+
 def _cells(result):
-    figure, target = result.figure, ""
-    if result.met is not None:
-        limit = amount(figure.at_most or figure.at_least, "" if figure.beside else figure.unit)
-        target = (f"{'ratio ' if figure.beside else ''}{'≤' if figure.at_most else '≥'} {limit}: "
-                  f"{'met' if result.met else 'MISSED'}")
+    figure = result.figure
     return [workload_of(figure), f"↳ {figure.label}" if figure.beside else figure.label,
             amount(result.median, figure.unit),
             f"{number(min(result.samples))}–{number(max(result.samples))}" if len(result.samples) > 1 else "",
-            amount(figure.baseline, figure.unit) if figure.baseline else "",
-            number(result.ratio) if result.ratio else "", target]
+            number(result.ratio) if result.ratio else ""]
 
 
 def as_text(results):
-    rows = [HEADINGS, *map(_cells, results.values())]
+    rows = [[*HEADINGS, "Target"], *([*_cells(result), _verdict(result)] for result in results.values())]
     widths = [max(map(len, column)) for column in zip(*rows)]
-    aligned = ("  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>>>><", widths)) for row in rows)
+    aligned = ("  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>>><", widths)) for row in rows)
     return "\n".join([*map(str.rstrip, aligned), "", LEGEND])
 
 
@@ -70,7 +73,7 @@ def update_page(page, results, machine):
     before, start, old, end, after = re.split(r"(<!-- (?:start|end) of what \./run bench writes -->\n)", page.read_text())
     if old and "sync.peak" not in results:
         machine = old.splitlines()[0]
-    lines = [machine, "", f"| {' | '.join(HEADINGS)} |", "|---|---|--:|--:|--:|--:|---|"]
+    lines = [machine, "", f"| {' | '.join(HEADINGS)} |", "|---|---|--:|--:|--:|"]
     for workload in dict.fromkeys(map(workload_of, FIGURES)):
         fresh = [f"| {' | '.join(_cells(result))} |" for result in results.values()
                  if workload_of(result.figure) == workload]

@@ -31,14 +31,32 @@ def in_parallel(what, function, items):
 class Cluster:
     """A client of the control plane in a folder that `tools/control-plane init` has filled."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, etcd):
         self.folder = folder
+        self._etcd = etcd
+        self._server = contextlib.ExitStack()
         self.kubeconfig = folder / "kubeconfig"
         self._url = (folder / "server").read_text()
         self._tls = ssl.create_default_context(cafile=folder / "ca.crt")
         self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # The test CA names no key usage.
         self._tls.load_cert_chain(folder / "admin.crt", folder / "admin.key")
         self._of_thread = threading.local()
+
+    def serve(self, *flags):
+        """Starts the API server with these flags, in place of any that runs."""
+        self.stop()
+        server = self._server.enter_context(Child(CONTROL_PLANE, "apiserver", self.folder, *flags))
+        self._of_thread = threading.local()
+        deadline = time.monotonic() + PATIENCE
+        while subprocess.run([CONTROL_PLANE, "ready", self.folder], check=False).returncode:
+            self._etcd.check_alive()
+            server.check_alive()
+            if time.monotonic() > deadline:
+                raise server.broken("did not become ready")
+            time.sleep(0.2)
+
+    def stop(self):
+        self._server.close()
 
     def send(self, method, path, body=None, accept=f"{PROTOBUF}, */*"):
         # The server closes a connection that has been idle for long.
@@ -84,12 +102,12 @@ class Cluster:
         output_of(*self.kubectl("wait", "--for=condition=Established", f"--timeout={PATIENCE}s",
                                 f"crd/{definition['metadata']['name']}"))
 
-    def writes_of(self, plural):
-        """By the server's own count."""
+    def requests_for(self, plural, verbs):
+        """By the server's own count. `verbs` is a pattern."""
         series = re.findall(r"^apiserver_request_total\{(.*)\} (\S+)$",
                             self.send("GET", "/metrics", accept="text/plain").decode(), re.M)
         return sum(float(count) for labels, count in series
-                   if f',resource="{plural}"' in labels and not re.search('verb="(GET|LIST|WATCH)"', labels))
+                   if f',resource="{plural}"' in labels and re.search(f'verb="({verbs})"', labels))
 
     def kubectl(self, *words):
         return [self.folder / "bin/kubectl", "--kubeconfig", self.kubeconfig,
@@ -101,27 +119,25 @@ class Cluster:
                 "--cacert", self.folder / "ca.crt", "--cert", self.folder / "admin.crt",
                 "--key", self.folder / "admin.key", "--header", f"Accept: {PROTOBUF}", *flags, self._url + path]
 
-    def pod_informer(self):
+    def pod_informer(self, *flags):
         """kube-controller-manager with one controller, which caches every Pod."""
         return Child(self.folder / "bin/kube-controller-manager", "--kubeconfig", self.kubeconfig,
                      "--controllers", "persistentvolumeclaim-protection-controller",
-                     "--leader-elect=false", "--secure-port", "0")
+                     "--leader-elect=false", "--secure-port", "0", *flags)
 
 
 @contextlib.contextmanager
-def real_cluster():
+def real_cluster(*flags):
     """It has no garbage collector, which would delete Pods whose owners do not exist."""
     with tempfile.TemporaryDirectory(prefix="kubeloop-bench-") as folder:
         output_of(CONTROL_PLANE, "init", folder)
-        with Child(CONTROL_PLANE, "etcd", folder) as etcd, Child(CONTROL_PLANE, "apiserver", folder) as server:
-            deadline = time.monotonic() + PATIENCE
-            while subprocess.run([CONTROL_PLANE, "ready", folder], check=False).returncode:
-                etcd.check_alive()
-                server.check_alive()
-                if time.monotonic() > deadline:
-                    raise server.broken("did not become ready")
-                time.sleep(0.2)
-            yield Cluster(Path(folder))
+        with Child(CONTROL_PLANE, "etcd", folder) as etcd:
+            cluster = Cluster(Path(folder), etcd)
+            try:
+                cluster.serve(*flags)
+                yield cluster
+            finally:
+                cluster.stop()
 
 
 class Replay:

@@ -65,10 +65,12 @@ std::shared_ptr<Tally> start_answering(std::function<void(JsonObject&)> add_deta
 }
 
 template <Resource T>
-Task<> cache_kind(std::string namespace_name) {
+Task<> cache_kind(std::string namespace_name,
+                  std::function<void(const Informer<T>&)> add_indexes = {}) {
   const Client client(co_await this_loop(), load_config());
   const std::int64_t heap_before = live_heap();
   const Informer<T> informer(client.resource<T>(std::move(namespace_name)));
+  if (add_indexes) add_indexes(informer);
   const auto tally = start_answering([informer, heap_before](JsonObject& report) {
     report["heap"] = live_heap() - heap_before;
     report["undecodable"] = informer.decode_failures();
@@ -157,9 +159,14 @@ class RouteCaller : public Reconciler<Route> {
 
 Task<> cache_objects(std::string plural, std::string namespace_name) {
   if (plural == "pods") return cache_kind<core::Pod>(std::move(namespace_name));
+  if (plural == "indexed-pods") {
+    return cache_kind<core::Pod>(std::move(namespace_name), [](const Informer<core::Pod>& pods) {
+      pods.add_index("node", FieldPath(&core::Pod::spec, &core::PodSpec::node_name));
+    });
+  }
   if (plural == "secrets") return cache_kind<core::Secret>(std::move(namespace_name));
   if (plural == "routes") return cache_kind<Route>(std::move(namespace_name));
-  throw InvalidArgument("cannot cache " + plural + ": name pods, secrets or routes");
+  throw InvalidArgument("cannot cache " + plural + ": name pods, indexed-pods, secrets or routes");
 }
 
 int read_pods(int argc, const char* const* argv) {
