@@ -16,6 +16,7 @@ compatibility_sources = files(
   'loop_test.cpp',
   'object_test.cpp',
   'operator_test.cpp',
+  'own_certificate_test.cpp',
   'real_cluster_test.cpp',
   'replicas_test.cpp',
   'servers_test.cpp',

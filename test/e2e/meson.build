@@ -25,6 +25,7 @@ e2e_sources = files(
   'status_test.cpp',
   'more_clients_test.cpp',
   'observe_test.cpp',
+  'own_certificate_test.cpp',
   'webhooks_test.cpp',
   'yaml_test.cpp',
   'pod_streams_test.cpp',

@@ -1,6 +1,6 @@
 fuzz_includes = [test_includes, lib_private_includes, runtime_private_includes,
   include_directories('../../codegen')]
-fuzz_dependencies = [kubeloop_dep, kubeloop_fake_dep, fmt_dep, yaml_dep, re2_dep]
+fuzz_dependencies = [kubeloop_dep, kubeloop_fake_dep, fmt_dep, yaml_dep, re2_dep, openssl_dep]
 
 fuzz_targets_lib = static_library('fuzz-targets',
   'cel_targets.cpp',
@@ -54,7 +54,7 @@ fuzzed = {
       'webhook_service'],
   },
   'config': {
-    'lib/src/http': ['endpoint'],
+    'lib/src/http': ['endpoint', 'x509'],
     'lib/src/config': ['check_config', 'exec_credential', 'kubeconfig_edit', 'merged_kubeconfig',
       'resolve_context', 'settings_reader'],
   },

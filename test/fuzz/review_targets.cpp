@@ -1,5 +1,5 @@
 // What an API server sends to webhooks. Each input goes to a defaulter, a validator and a
-// converter.
+// converter. Also the Secret and the bundles from which the webhooks get their certificate.
 #include <kubeloop/api/core/v1.hpp>
 #include <kubeloop/loop/manual_loop.hpp>
 #include <kubeloop/object/codec.hpp>
@@ -8,6 +8,7 @@
 
 #include "base/base64.hpp"
 #include "fuzz/target.hpp"
+#include "http/x509.hpp"
 #include "support/scripted_server.hpp"
 #include "webhook/webhook_service.hpp"
 
@@ -133,11 +134,35 @@ Texts review_seeds() {
       R"("kind":"Lamp","metadata":{"name":"a","labels":{"b":"c"}},"spec":[1]}]}})"};
 }
 
+void fuzz_authorities(std::string_view input) {
+  for (const std::string& certificate : detail::certificates_in(input)) {
+    require(detail::certificates_in(certificate) == Texts{certificate}, "a bundle reads back");
+  }
+  for (const detail::Authority& authority : detail::authorities_in(input, input)) {
+    const TlsIdentity& own = authority.identity;
+    require(detail::authorities_in(own.certificate_pem, own.key_pem) == std::vector{authority},
+            "a CA reads back");
+    require(!detail::sign_certificate({.common_name = "a", .validity = authority.validity}, own)
+                 .empty(),
+            "a CA can sign");
+  }
+}
+
+Texts authority_seeds() {
+  const TlsIdentity authority = detail::sign_certificate(
+      {.common_name = "ca",
+       .validity = {.from = Time::from_unix(0), .until = Time::from_unix(4'000'000'000)},
+       .is_authority = true});
+  return {authority.certificate_pem + authority.key_pem};
+}
+
 }  // namespace
 
 std::vector<Target> review_targets() {
-  return {{"review", fuzz_review, review_seeds,
-           R"(null {} [] {}, null, {"name":"sidecar"}, "labels":null, "finalizers":[], "cpu")"}};
+  return {
+      {"review", fuzz_review, review_seeds,
+       R"(null {} [] {}, null, {"name":"sidecar"}, "labels":null, "finalizers":[], "cpu")"},
+      {"authorities", fuzz_authorities, authority_seeds, "Proc-Type: 4,ENCRYPTED DEK-Info: EC"}};
 }
 
 }  // namespace kubeloop::fuzz

@@ -7,36 +7,13 @@
 #include <kubeloop/base/error.hpp>
 #include <vector>
 
+#include "http/pem.hpp"
+
 namespace kubeloop::detail {
 namespace {
 
-using PemReader = std::unique_ptr<BIO, decltype(&BIO_free)>;
-using ParsedCertificate = std::unique_ptr<X509, decltype(&X509_free)>;
-
-PemReader open_pem(const std::string& pem) {
-  constexpr std::size_t max_pem_bytes = std::size_t{16} << 20U;
-  if (pem.size() > max_pem_bytes) throw InvalidArgument("PEM data is over the limit of 16 MiB");
-  PemReader source(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), &BIO_free);
-  if (!source) throw std::bad_alloc();
-  return source;
-}
-
-// Without this, OpenSSL would ask for a pass phrase at the terminal.
-int refuse_pass_phrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*user*/) {
-  return -1;
-}
-
-/// Like kubectl, passes over whatever is not a sound certificate.
-std::vector<ParsedCertificate> read_pem_certificates(const std::string& pem, const char* role) {
-  const PemReader source = open_pem(pem);
-  std::vector<ParsedCertificate> certificates;
-  while (BIO_eof(source.get()) == 0) {
-    const auto left = BIO_ctrl_pending(source.get());
-    X509* certificate = PEM_read_bio_X509(source.get(), nullptr, refuse_pass_phrase, nullptr);
-    if (certificate != nullptr) certificates.emplace_back(certificate, &X509_free);
-    if (BIO_ctrl_pending(source.get()) == left) break;
-  }
-  ERR_clear_error();
+std::vector<OpensslOwned<X509>> read_pem_certificates(const std::string& pem, const char* role) {
+  auto certificates = read_pem_blocks(pem, pem.size(), &PEM_read_bio_X509, &X509_free);
   if (certificates.empty()) {
     throw InvalidArgument(std::string(role) +
                           " holds no readable certificate. It must be PEM text, with a line "

@@ -10,6 +10,7 @@
 #include <ctime>
 #include <memory>
 
+#include "http/pem.hpp"
 #include "http/tcp.hpp"
 #include "http/tls_context.hpp"
 
@@ -17,10 +18,8 @@ namespace kubeloop::detail {
 namespace {
 
 constexpr std::size_t max_certificates_in_pem = 256;
-constexpr std::size_t max_authorities_in_pem = 16;
-
-template <class T>
-using OpensslOwned = std::unique_ptr<T, void (*)(T*)>;
+/// Room for 20 CAs. OpenSSL takes seconds to find no key in a megabyte.
+constexpr std::size_t max_authorities_pem_size = std::size_t{16} << 10U;
 
 void require_signing_step(bool done) {
   if (!done) throw Error("cannot make a certificate: " + take_openssl_error());
@@ -32,30 +31,11 @@ OpensslOwned<T> own_signing_part(T* part, void (*release)(T*)) {
   return {part, release};
 }
 
-template <class T>
-std::vector<OpensslOwned<T>> read_pem_blocks(std::string_view pem, std::size_t limit,
-                                             T* (*read)(BIO*, T**, pem_password_cb*, void*),
-                                             void (*release)(T*)) {
-  std::vector<OpensslOwned<T>> parts;
-  if (pem.empty()) return parts;
-  const auto source =
-      own_signing_part(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), &BIO_free_all);
-  // Otherwise OpenSSL would ask at the terminal.
-  const auto no_password = [](char*, int, int, void*) { return -1; };
-  while (parts.size() < limit) {
-    T* part = read(source.get(), nullptr, no_password, nullptr);
-    if (part == nullptr) break;
-    parts.emplace_back(part, release);
-  }
-  ERR_clear_error();
-  return parts;
-}
-
-std::vector<OpensslOwned<X509>> read_pem_certificates(std::string_view pem, std::size_t limit) {
+std::vector<OpensslOwned<X509>> first_pem_certificates(std::string_view pem, std::size_t limit) {
   return read_pem_blocks(pem, limit, &PEM_read_bio_X509, &X509_free);
 }
 
-std::vector<OpensslOwned<EVP_PKEY>> read_pem_keys(std::string_view pem, std::size_t limit) {
+std::vector<OpensslOwned<EVP_PKEY>> first_pem_keys(std::string_view pem, std::size_t limit) {
   return read_pem_blocks(pem, limit, &PEM_read_bio_PrivateKey, &EVP_PKEY_free);
 }
 
@@ -126,8 +106,8 @@ bool is_whole_p256_key(EVP_PKEY* key) {
 TlsIdentity sign_certificate(const CertificateRequest& request, const TlsIdentity& signer) {
   const auto key = own_signing_part(EVP_EC_gen("P-256"), &EVP_PKEY_free);
   const auto certificate = own_signing_part(X509_new(), &X509_free);
-  const auto signers = read_pem_certificates(signer.certificate_pem, 1);
-  const auto signer_keys = read_pem_keys(signer.key_pem, 1);
+  const auto signers = first_pem_certificates(signer.certificate_pem, 1);
+  const auto signer_keys = first_pem_keys(signer.key_pem, 1);
   if (!signer.empty() && (signers.empty() || signer_keys.empty())) {
     throw Error("cannot make a certificate: its CA is damaged");
   }
@@ -153,7 +133,7 @@ TlsIdentity sign_certificate(const CertificateRequest& request, const TlsIdentit
 
 std::vector<std::string> certificates_in(std::string_view pem) {
   std::vector<std::string> found;
-  for (const auto& certificate : read_pem_certificates(pem, max_certificates_in_pem)) {
+  for (const auto& certificate : first_pem_certificates(pem, max_certificates_in_pem)) {
     found.push_back(certificate_as_pem(certificate.get()));
   }
   return found;
@@ -161,10 +141,12 @@ std::vector<std::string> certificates_in(std::string_view pem) {
 
 std::vector<Authority> authorities_in(std::string_view certificates_pem,
                                       std::string_view keys_pem) {
-  auto keys = read_pem_keys(keys_pem, max_authorities_in_pem);
+  certificates_pem = certificates_pem.substr(0, max_authorities_pem_size);
+  keys_pem = keys_pem.substr(0, max_authorities_pem_size);
+  auto keys = first_pem_keys(keys_pem, max_certificates_in_pem);
   std::erase_if(keys, [](const auto& key) { return !is_whole_p256_key(key.get()); });
   std::vector<Authority> found;
-  for (const auto& owned : read_pem_certificates(certificates_pem, max_authorities_in_pem)) {
+  for (const auto& owned : first_pem_certificates(certificates_pem, max_certificates_in_pem)) {
     X509* certificate = owned.get();
     const auto key = std::ranges::find_if(keys, [certificate](const auto& candidate) {
       return X509_check_private_key(certificate, candidate.get()) == 1;

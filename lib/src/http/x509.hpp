@@ -30,7 +30,7 @@ struct CertificateRequest {
 /// A fresh P-256 key with its certificate, which with no `signer` signs itself. Throws Error.
 TlsIdentity sign_certificate(const CertificateRequest& request, const TlsIdentity& signer = {});
 
-/// The certificates in `pem` up to the first that is damaged, and at most 256. Each is in the one
+/// The first 256 sound certificates in `pem`. Each is in the one
 /// form that `sign_certificate` writes too, so they can be compared as text.
 std::vector<std::string> certificates_in(std::string_view pem);
 
@@ -42,8 +42,8 @@ struct Authority {
   bool operator==(const Authority&) const = default;
 };
 
-/// Those among the first 16 certificates that are intact root CAs, and whose P-256 key is among the
-/// first 16 keys.
+/// The certificates that are intact root CAs, and whose P-256 key is among the keys. Only the first
+/// 16 KiB of each text are read.
 std::vector<Authority> authorities_in(std::string_view certificates_pem, std::string_view keys_pem);
 
 }  // namespace kubeloop::detail

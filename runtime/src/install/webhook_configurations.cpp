@@ -78,6 +78,9 @@ JsonObject webhook_rule(const AdmissionHook& hook) {
   rule["apiVersions"].emplace_array().emplace_back(resource.version);
   rule["operations"] = std::move(operations);
   rule["resources"] = std::move(resources);
+  // The default. Rules are owned as a whole, so without it a server-side apply would conflict with
+  // an earlier plain one.
+  rule["scope"] = "*";
   return rule;
 }
 

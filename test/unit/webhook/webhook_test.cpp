@@ -377,7 +377,8 @@ TEST_CASE("a configuration follows from the handlers and the options", "[webhook
       "name":"validate.ropes.example.com","admissionReviewVersions":["v1"],
       "clientConfig":{"url":"https://a/b/validate-example-com-v1-rope","caBundle":"Yw=="},
       "rules":[{"apiGroups":["example.com"],"apiVersions":["v1"],
-                "operations":["CREATE","UPDATE","DELETE"],"resources":["ropes","ropes/status"]}],
+                "operations":["CREATE","UPDATE","DELETE"],"resources":["ropes","ropes/status"],
+                "scope":"*"}],
       "failurePolicy":"Ignore","matchPolicy":"Equivalent","sideEffects":"NoneOnDryRun",
       "timeoutSeconds":3,"objectSelector":{"matchLabels":{"tier":"a"}},
       "namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"web"}}}])"));
