@@ -322,42 +322,48 @@ TEST_CASE("racing replicas agree on one CA, and renew it with no failed call", "
   CHECK(site.log.text(LogLevel::warning).empty());
 }
 
+int random_below(const Site& site, unsigned limit) {
+  return static_cast<int>(site.loop.loop().random() % limit);
+}
+
+void start_with_skew(Site& site) { site.start(std::chrono::seconds(random_below(site, 41) - 20)); }
+
+/// Faults 0 to 3 leave the Secret alone, and 4 to 7 ruin it.
+void inflict(Site& site, int fault) {
+  test::UnreliableLink& link = *site.replicas.back().link;
+  if (fault == 0) link.replies_to_lose = 2;
+  link.cut = fault == 1;
+  if (fault == 2) {
+    site.replace({random_below(site, 2) == 0 ? "CustomResourceDefinition"
+                                             : "ValidatingWebhookConfiguration"});
+    // Nothing can save the calls that come before the CA is back.
+    site.run_for(3s);
+  }
+  if (fault == 4) site.delete_secret();
+  if (fault == 5) site.replace({"Secret"});
+  if (fault == 6) site.set_in_secret("ca.key", site.secret["ca.key"].substr(0, 100));
+  if (fault == 7) site.set_in_secret("ca.crt", "not a certificate");
+  if (fault == 3 || (fault > 3 && random_below(site, 2) == 0)) {
+    // Perhaps between two of the writes that mend it.
+    site.loop.advance(std::chrono::milliseconds(random_below(site, 200)));
+    site.crash_oldest();
+    start_with_skew(site);
+  }
+}
+
 TEST_CASE("no call fails through crashes, lost replies, cuts and a ruined Secret",
           "[certificates]") {
   for (int seed = 1; seed <= test::asked_seeds().value_or(1); ++seed) {
-    CAPTURE(seed);
     Site site(static_cast<std::uint64_t>(seed), 1h);
-    const auto below = [&site](unsigned limit) {
-      return static_cast<int>(site.loop.loop().random() % limit);
-    };
-    const auto start = [&] { site.start(std::chrono::seconds(below(41) - 20)); };
-    start();
-    start();
+    start_with_skew(site);
+    start_with_skew(site);
     for (int step = 0; step < 40; ++step) {
       // Left alone at first, the Secret lives to be renewed.
-      const int fault = below(step < 20 ? 4 : 8);
-      CAPTURE(step, fault);
-      test::UnreliableLink& link = *site.replicas.back().link;
-      if (fault == 0) link.replies_to_lose = 2;
-      link.cut = fault == 1;
-      if (fault == 2) {
-        site.replace(
-            {below(2) == 0 ? "CustomResourceDefinition" : "ValidatingWebhookConfiguration"});
-        // Nothing can save the calls that come before the CA is back.
-        site.run_for(3s);
-      }
-      if (fault == 4) site.delete_secret();
-      if (fault == 5) site.replace({"Secret"});
-      if (fault == 6) site.set_in_secret("ca.key", site.secret["ca.key"].substr(0, 100));
-      if (fault == 7) site.set_in_secret("ca.crt", "not a certificate");
-      if (fault == 3 || (fault > 3 && below(2) == 0)) {
-        // Perhaps between two of the writes that mend it.
-        site.loop.advance(std::chrono::milliseconds(below(200)));
-        site.crash_oldest();
-        start();
-      }
-      REQUIRE(site.run_for(std::chrono::seconds(15 + below(30))) == 0);
-      link.cut = false;
+      const int fault = random_below(site, step < 20 ? 4 : 8);
+      CAPTURE(seed, step, fault);
+      inflict(site, fault);
+      REQUIRE(site.run_for(std::chrono::seconds(15 + random_below(site, 30))) == 0);
+      site.replicas.back().link->cut = false;
       REQUIRE(site.run_for(15s) == 0);
       REQUIRE(site.all_are_ready());
     }
@@ -519,7 +525,7 @@ TEST_CASE("a standby whose cache never syncs serves under its own certificate", 
     loop.run(replace_objects(admin, installer, {}));
   }
   manager.add<Knots>();
-  const auto link = std::make_shared<test::UnreliableLink>(server);
+  auto link = std::make_shared<test::UnreliableLink>(server);
   link->intercept = [](const HttpRequest& request) -> std::optional<HttpResponse> {
     if (!request.target.starts_with("/apis/example.com")) return {};
     return refusal(500, "the conversion failed");
