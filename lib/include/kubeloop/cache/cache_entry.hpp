@@ -9,12 +9,14 @@
 
 namespace kubeloop {
 
-/// What a cache keeps at hand of an owner reference.
+/// What a cache keeps at hand of an owner reference: the owner's `api_version`, `kind`, `name` and
+/// `uid`.
 struct CachedOwner {
   std::string api_version{};
   std::string kind{};
   std::string name{};
   std::string uid{};
+  /// Whether this is the one owner that manages the object.
   bool controller = false;
 
   bool operator==(const CachedOwner&) const = default;
@@ -34,14 +36,19 @@ class CacheEntry {
   CacheEntry& operator=(const CacheEntry&) = delete;
   virtual ~CacheEntry() = default;
 
+  /// `key`, `uid`, `resource_version` and `generation` are those in the object's metadata. The
+  /// views live as long as the entry.
   [[nodiscard]] const ObjectKey& key() const { return key_; }
   [[nodiscard]] std::string_view uid() const;
   [[nodiscard]] std::string_view resource_version() const;
   [[nodiscard]] std::int64_t generation() const { return generation_; }
   /// Whether it has a deletionTimestamp.
   [[nodiscard]] bool is_deleting() const { return deleting_; }
+  /// The value of that label, or nothing if the object lacks it.
   [[nodiscard]] std::optional<std::string_view> label(std::string_view key) const;
+  /// Whether both have the same labels, with the same values.
   [[nodiscard]] bool same_labels(const CacheEntry& other) const;
+  /// The object's owner references. Each call builds the list anew.
   [[nodiscard]] std::vector<CachedOwner> owners() const;
   /// False if the object does not fit its C++ type, so that reading it throws DecodeError.
   [[nodiscard]] bool is_readable() const { return readable_; }

@@ -13,8 +13,10 @@ inline constexpr std::size_t default_decoded_budget = std::size_t{4} << 20;
 /// Keeps every object decoded and packs none: the quickest scans, at about ten times the memory.
 inline constexpr std::size_t unlimited_budget = std::numeric_limits<std::size_t>::max();
 
-/// In bytes. It leaves out each object's name, labels and owners, and the indexes.
+/// What one cache holds, in bytes. It leaves out each object's name, labels and owners, and the
+/// indexes.
 struct CacheMemory {
+  /// The objects in their packed form.
   std::size_t packed = 0;
   /// The samples that objects are packed against.
   std::size_t dictionaries = 0;

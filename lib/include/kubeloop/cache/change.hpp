@@ -4,6 +4,7 @@
 
 namespace kubeloop {
 
+/// What a Change did to the cache. A resync counts as `updated`.
 enum class ChangeType : std::uint8_t { added, updated, deleted };
 
 namespace detail {
@@ -32,7 +33,9 @@ class Change {
  public:
   explicit Change(detail::RawChange raw) : raw_(std::move(raw)) {}
 
+  /// Whether the object entered the cache, changed in it, or left it.
   [[nodiscard]] ChangeType type() const { return raw_.type; }
+  /// The object's namespace and name, which need no decoding.
   [[nodiscard]] const ObjectKey& key() const { return entry().key(); }
   /// The metadata of the newest state.
   [[nodiscard]] const CacheEntry& entry() const { return raw_.entry(); }
@@ -68,6 +71,7 @@ class [[nodiscard]] HandlerRegistration {
   HandlerRegistration(HandlerRegistration&&) noexcept = default;
   HandlerRegistration& operator=(HandlerRegistration&&) noexcept = default;
 
+  /// Removes the handler now. A second call does nothing.
   void remove() { handler_.reset(); }
 
  private:

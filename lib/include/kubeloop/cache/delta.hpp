@@ -4,6 +4,7 @@
 
 namespace kubeloop {
 
+/// How a producer learnt of an object. The first three are the events of a watch.
 enum class DeltaType : std::uint8_t {
   added,
   updated,
@@ -39,10 +40,12 @@ class Delta {
  public:
   explicit Delta(detail::RawDelta raw) : raw_(std::move(raw)) {}
 
+  /// Whether the news comes from a watch, a list or a resync.
   [[nodiscard]] DeltaType type() const { return raw_.type; }
+  /// `key` and `entry` give the object's name and metadata, which need no decoding.
   [[nodiscard]] const ObjectKey& key() const { return entry().key(); }
   [[nodiscard]] const CacheEntry& entry() const { return *raw_.entry; }
-  /// Never null. Throws DecodeError.
+  /// The object in this state. Never null. Throws DecodeError.
   [[nodiscard]] Ref<T> object() const { return detail::object_in<T>(raw_.entry.get()); }
   /// A delete that no watch saw, so `object` may not be the final state.
   [[nodiscard]] bool is_tombstone() const { return raw_.tombstone; }
@@ -58,6 +61,7 @@ class Delta {
 /// a resync.
 template <Object T>
 struct DeltaBatch {
+  /// In the order in which they are to be stored.
   std::vector<Delta<T>> deltas{};
   /// How far a store has got once it holds them all. Empty for a resync.
   std::string resource_version{};

@@ -17,10 +17,12 @@ class DeltaFifo {
   explicit DeltaFifo(const Indexer<T>& known, std::size_t capacity = 1000)
       : queue_(std::make_shared<detail::DeltaQueue>(known.detail_store(), capacity)) {}
 
+  /// `add`, `update` and `remove` queue one delta as a batch of its own, and then wait for room.
   Task<> add(T object) const { return push(queue_, DeltaType::added, std::move(object)); }
   Task<> update(T object) const { return push(queue_, DeltaType::updated, std::move(object)); }
   Task<> remove(T object) const { return push(queue_, DeltaType::deleted, std::move(object)); }
-  /// These are all that exist. Every other known object gets a tombstone.
+  /// Queues a complete list: these objects are all that exist. Every other known object gets a
+  /// tombstone.
   Task<> replace(std::vector<T> objects, std::string resource_version) const {
     std::vector<detail::EntryRef> entries;
     entries.reserve(objects.size());

@@ -9,6 +9,7 @@ namespace kubeloop {
 template <Object T>
 class Indexer : public Lister<T> {
  public:
+  /// An empty store. `log` hears of index functions that throw.
   explicit Indexer(Logger log = {})
       : Indexer(std::make_shared<detail::EntryStore>(detail::resource_of(*detail::table_of<T>()),
                                                      std::move(log))) {}

@@ -15,8 +15,11 @@ namespace kubeloop {
 template <Object T>
 class Informer {
  public:
+  /// Hears of one change. It may keep a copy of the Change.
   using Handler = std::function<void(const Change<T>&)>;
 
+  /// For the kind and the namespace of `client`. Nothing is sent before `run`. Throws
+  /// InvalidArgument for options that cannot work.
   explicit Informer(const ResourceClient<T>& client, InformerOptions options = {})
       : core_(std::make_shared<detail::InformerCore>(client.detail_access(), std::move(options))) {}
   explicit Informer(std::shared_ptr<detail::InformerCore> core) : core_(std::move(core)) {}
@@ -25,10 +28,12 @@ class Informer {
   /// for an informer from SharedInformers.
   Task<> run() const { return core_->run(); }
 
-  /// Handlers run on the loop, one at a time, in the order in which they were added, and after the
-  /// cache has changed. They must not block. One that throws is logged and stops nothing. A handler
-  /// that is added late first gets, within this call, an add for each object in the cache.
+  /// Adds a handler for every change, for as long as the result is held. Handlers run on the loop,
+  /// one at a time, in the order in which they were added, and after the cache has changed. They
+  /// must not block. One that throws is logged and stops nothing. A handler that is added late
+  /// first gets, within this call, an add for each object in the cache.
   HandlerRegistration on_change(Handler handler) const { return on({}, std::move(handler)); }
+  /// `on_add`, `on_update` and `on_delete` are `on_change` for one type of change.
   HandlerRegistration on_add(Handler handler) const {
     return on(ChangeType::added, std::move(handler));
   }
@@ -46,18 +51,19 @@ class Informer {
   void add_index(std::string name, const FieldPath<T>& field) const {
     core_->store()->add_field_index(std::move(name), field.detail_chain());
   }
-  /// Safe from any thread.
+  /// Reads this informer's cache. Safe from any thread.
   [[nodiscard]] Lister<T> lister() const { return Lister<T>(core_); }
 
   /// Whether the first list is in the cache, and the handlers have had it. Safe from any thread.
   [[nodiscard]] bool has_synced() const { return core_->has_synced(); }
-  /// Waits for that, however long it takes: see `with_timeout`, and `last_error` for the reason.
+  /// Waits until `has_synced`, however long it takes: see `with_timeout`, and `last_error` for the
+  /// reason.
   Task<> wait_for_sync() const { return core_->wait_for_sync(); }
-  /// Empty unless it is failing now. Safe from any thread.
+  /// Why it cannot list or watch. Empty unless it is failing now. Safe from any thread.
   [[nodiscard]] std::optional<WatchFailure> last_error() const { return core_->last_error(); }
   /// How many times an object has arrived that does not fit `T`. Safe from any thread.
   [[nodiscard]] std::uint64_t decode_failures() const { return core_->decode_failures(); }
-  /// Safe from any thread.
+  /// How many bytes the cache holds now. Safe from any thread.
   [[nodiscard]] CacheMemory memory() const { return core_->memory(); }
 
   /// For the library's own use.

@@ -24,20 +24,27 @@ struct ListingOptions {
   bool allow_stale_start = false;
 };
 
+/// Which objects a Reflector follows, and how. By default it follows all.
 struct ReflectorOptions {
+  /// The server sends only the objects that match both `labels` and `fields`.
   Selector labels{};
   FieldSelector fields{};
+  /// How the objects that exist already are fetched.
   ListingOptions listing{};
-  /// As for an informer.
+  /// As `InformerOptions::decoded_budget`.
   std::size_t decoded_budget = default_decoded_budget;
 };
 
+/// Which objects an Informer caches, and how. By default it caches all.
 struct InformerOptions {
+  /// The server sends only the objects that match both `labels` and `fields`. To the cache, one
+  /// that stops matching is deleted.
   Selector labels{};
   FieldSelector fields{};
   /// How often handlers get every cached object again, as an update that `is_resync()`. No server
   /// is asked. Zero means never; otherwise at least a second.
   Duration resync{};
+  /// How the objects that exist already are fetched.
   ListingOptions listing{};
   /// How many bytes of objects stay decoded beside the packed ones; or `unlimited_budget`.
   std::size_t decoded_budget = default_decoded_budget;
@@ -45,9 +52,11 @@ struct InformerOptions {
 
 /// Why a list or a watch failed. It is being tried again.
 struct WatchFailure {
+  /// What failed and why, as the log says it.
   std::string message{};
   /// The HTTP status with which the server refused, or 0.
   int code = 0;
+  /// The exception itself, for a caller that needs its type.
   std::exception_ptr error{};
 };
 

@@ -10,7 +10,7 @@ template <Object T>
 class Lister {
  public:
   explicit Lister(std::shared_ptr<const detail::EntryStore> store) : store_(std::move(store)) {}
-  /// From a detail::InformerCore.
+  /// For the library's own use: from an informer's core.
   template <class Core>
     requires requires(const Core& core) { core.store(); }
   explicit Lister(const std::shared_ptr<Core>& core) : store_(core->store()) {}

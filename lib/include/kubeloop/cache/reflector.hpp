@@ -47,6 +47,8 @@ class ReflectorCore : public std::enable_shared_from_this<ReflectorCore> {
 template <Object T>
 class Reflector {
  public:
+  /// For the kind and the namespace of `client`. Nothing is sent before `run`. Throws
+  /// InvalidArgument for options that cannot work.
   Reflector(const ResourceClient<T>& client, const DeltaFifo<T>& fifo,
             ReflectorOptions options = {})
       : core_(std::make_shared<detail::ReflectorCore>(client.detail_access(), fifo.detail_queue(),
@@ -54,7 +56,7 @@ class Reflector {
 
   /// Runs until it is cancelled: every failure is logged and retried. Call it once.
   Task<> run() const { return core_->run(); }
-  /// Empty unless it is failing now. Safe from any thread.
+  /// Why it cannot list or watch. Empty unless it is failing now. Safe from any thread.
   [[nodiscard]] std::optional<WatchFailure> last_error() const { return core_->last_error(); }
 
  private:

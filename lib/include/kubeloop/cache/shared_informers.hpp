@@ -13,19 +13,22 @@ namespace kubeloop {
 /// Copies share their informers. Use it on the client's loop.
 class SharedInformers {
  public:
+  /// It starts with no informer. Each is made when it is first asked for.
   explicit SharedInformers(Client client);
 
-  /// In one namespace, or across all.
+  /// The informer of a kind, in one namespace or across all.
   template <Resource T>
   [[nodiscard]] Informer<T> resource(std::string namespace_name = {},
                                      const InformerOptions& options = {}) const {
     return share(client().resource<T>(std::move(namespace_name)), options);
   }
+  /// The same for a kind that has no struct.
   [[nodiscard]] Informer<DynamicObject> dynamic(ApiResource resource,
                                                 std::string namespace_name = {},
                                                 const InformerOptions& options = {}) const {
     return share(client().dynamic(std::move(resource), std::move(namespace_name)), options);
   }
+  /// The same for a cache that holds nothing but metadata.
   [[nodiscard]] Informer<PartialObjectMetadata> metadata(
       ApiResource resource, std::string namespace_name = {},
       const InformerOptions& options = {}) const {
@@ -36,8 +39,10 @@ class SharedInformers {
   Task<> run() const;
   /// Waits until all that have been asked for have synced.
   Task<> wait_for_sync() const;
+  /// Whether `wait_for_sync` would return at once.
   [[nodiscard]] bool has_synced() const;
 
+  /// The client through which the informers list and watch.
   [[nodiscard]] const Client& client() const;
 
   /// For the library's own use. `access` must be for the same cluster.

@@ -23,8 +23,11 @@ class Snapshot {
   using Position = std::vector<detail::EntryRef>::const_iterator;
 
  public:
+  /// A forward iterator that gives each `Ref<T>` by value. The Snapshot must outlive it.
   class Iterator {
    public:
+    /// `iterator_concept`, `iterator_category`, `value_type`, `reference` and `difference_type` let
+    /// the standard algorithms and ranges use it.
     using iterator_concept = std::forward_iterator_tag;
     using iterator_category = std::input_iterator_tag;
     using value_type = Ref<T>;
@@ -34,10 +37,12 @@ class Snapshot {
     Iterator() = default;
     Iterator(Position position, detail::Pins* pins) : position_(position), pins_(pins) {}
 
+    /// The object here, which is decoded now unless the cache holds it decoded.
     Ref<T> operator*() const {
       return std::static_pointer_cast<const T>(
           detail::pinned_object(*position_, pins_, detail::Reading::scan));
     }
+    /// Steps to the next object, and decodes nothing.
     Iterator& operator++() {
       ++position_;
       return *this;
@@ -53,8 +58,10 @@ class Snapshot {
   Snapshot() = default;
   explicit Snapshot(detail::RawSnapshot raw) : raw_(std::move(raw)) {}
 
+  /// `begin` and `end` span the objects in the order of their keys.
   [[nodiscard]] Iterator begin() const { return Iterator(raw_.entries.begin(), raw_.pins.get()); }
   [[nodiscard]] Iterator end() const { return Iterator(raw_.entries.end(), raw_.pins.get()); }
+  /// `size` and `empty` decode nothing, and do not count the objects in `skipped`.
   [[nodiscard]] std::size_t size() const { return raw_.entries.size(); }
   [[nodiscard]] bool empty() const { return raw_.entries.empty(); }
 

@@ -7,10 +7,11 @@
 
 namespace kubeloop {
 
+/// For `apply_manifest`. They hold for every object of the manifest.
 struct ManifestOptions {
   /// For objects that name none. Empty means the client's `default_namespace`.
   std::string namespace_{};
-  /// As in ApplyOptions.
+  /// `field_manager` and `force` are as in ApplyOptions.
   std::string field_manager{};
   bool force = false;
   /// Stores nothing, so an object fails if it needs a Namespace or CRD that only the manifest has.
@@ -22,12 +23,13 @@ struct ManifestOptions {
 /// An object of a manifest could not be applied. The message names it.
 class ManifestError : public Error {
  public:
+  /// `apply_manifest` makes these. The arguments are what `what`, `index` and `cause` give.
   ManifestError(const std::string& message, std::size_t index, std::exception_ptr cause)
       : Error(message), index_(index), cause_(std::move(cause)) {}
 
-  /// Its place among the objects, from 0.
+  /// The place of the failed object in the manifest, from 0.
   [[nodiscard]] std::size_t index() const { return index_; }
-  /// Such as an ApiError.
+  /// Why it failed, such as an ApiError.
   [[nodiscard]] const std::exception_ptr& cause() const { return cause_; }
 
  private:

@@ -21,6 +21,7 @@ class OpenApiSchema {
   /// says beside its reference beats what the referenced type says.
   [[nodiscard]] const Json* keyword(std::string_view name) const;
 
+  /// The schema of the field with that JSON name, or nothing if this object has no such field.
   [[nodiscard]] std::optional<OpenApiSchema> property(std::string_view name) const;
   /// The schema of a list's items, or of a map's values.
   [[nodiscard]] std::optional<OpenApiSchema> element() const;
@@ -36,12 +37,14 @@ class OpenApiSchema {
 /// The document of one group version. Cheap to copy.
 class OpenApiDocument {
  public:
+  /// Takes a document that is parsed already. Nothing is checked until a schema is asked for.
   explicit OpenApiDocument(Json document);
 
+  /// The whole document, with its references as they came.
   [[nodiscard]] const Json& json() const { return *document_; }
 
-  /// Empty if the document does not describe the kind. This, and the calls of its result, throw
-  /// DecodeError for a reference that leads nowhere.
+  /// The schema of a kind. Empty if the document does not describe the kind. This, and the calls of
+  /// its result, throw DecodeError for a reference that leads nowhere.
   [[nodiscard]] std::optional<OpenApiSchema> schema_of(const ApiResource& resource) const;
 
  private:

@@ -26,8 +26,10 @@ class Patch {
     return patch;
   }
 
+  /// `content_type` and `body` are what a request sends: the media type of the form, and JSON text.
   [[nodiscard]] std::string_view content_type() const { return content_type_; }
   [[nodiscard]] const std::string& body() const { return body_; }
+  /// Whether it came from `forced_apply`.
   [[nodiscard]] bool is_forced() const { return force_; }
 
  private:

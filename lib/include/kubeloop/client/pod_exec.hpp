@@ -11,24 +11,28 @@
 
 namespace kubeloop {
 
+/// For `exec_in_pod` and `attach_to_pod`. By default both outputs are connected, and no input.
 struct ExecOptions {
-  /// May be empty if the Pod has only one.
+  /// The container's name. May be empty if the Pod has only one.
   std::string container{};
-  /// Which of the process's standard streams are connected.
+  /// `stdin_`, `stdout_` and `stderr_` say which of the process's standard streams are connected.
   bool stdin_ = false;
   bool stdout_ = true;
   bool stderr_ = true;
   /// Gives it a terminal, on which all output is standard output.
   bool tty = false;
+  /// The deadline and the retries for opening the stream. An open one has no deadline.
   CallOptions call{};
 };
 
 /// A piece of output, which need not be a whole line.
 struct ProcessOutput {
+  /// The two outputs of a process.
   enum class Stream : std::uint8_t { stdout_, stderr_ };
 
+  /// Where the process wrote it. With a terminal that is always `stdout_`.
   Stream stream = Stream::stdout_;
-  /// Never empty.
+  /// What it wrote. Never empty.
   std::string bytes{};
 };
 
@@ -51,8 +55,9 @@ class PodProcess {
   virtual Task<> write(std::string bytes) = 0;
   /// False before Kubernetes 1.30, where `close_stdin` throws PodStreamError.
   [[nodiscard]] virtual bool can_close_stdin() const = 0;
+  /// Ends standard input, after the bytes written so far. A later `write` throws InvalidArgument.
   virtual Task<> close_stdin() = 0;
-  /// Needs `tty`.
+  /// Tells the process the size of its terminal. Needs `ExecOptions::tty`.
   virtual Task<> resize(std::uint16_t columns, std::uint16_t rows) = 0;
 };
 
@@ -66,7 +71,9 @@ Task<std::unique_ptr<PodProcess>> exec_in_pod(const RestClient& client, const Ob
 Task<std::unique_ptr<PodProcess>> attach_to_pod(const RestClient& client, const ObjectKey& pod,
                                                 const ExecOptions& options = {});
 
+/// The input and the limits of `run_in_pod`.
 struct RunInPodOptions {
+  /// The container's name. May be empty if the Pod has only one.
   std::string container{};
   /// For standard input, which is then closed if the server can do that.
   std::string input{};
@@ -76,6 +83,7 @@ struct RunInPodOptions {
   std::size_t max_output_bytes = std::size_t{16} << 20U;
 };
 
+/// How a command ended: its `exit_code`, and all that it wrote to `stdout_` and to `stderr_`.
 struct CommandResult {
   int exit_code = 0;
   std::string stdout_{};

@@ -10,8 +10,9 @@
 
 namespace kubeloop {
 
+/// Which log to read, and how much of it. By default, all that the container has written so far.
 struct PodLogOptions {
-  /// May be empty if the Pod has only one.
+  /// The container's name. May be empty if the Pod has only one.
   std::string container{};
   /// The log goes on until the container ends.
   bool follow = false;
@@ -19,12 +20,14 @@ struct PodLogOptions {
   bool previous = false;
   /// Each line begins with its time, in RFC 3339, and a space.
   bool timestamps = false;
-  /// Where to begin. Give at most one of the first two.
+  /// The log begins `since` ago, or at `since_time`. Giving both throws InvalidArgument.
   std::optional<std::chrono::seconds> since{};
   Time since_time{};
+  /// Begins this many lines before the end.
   std::optional<std::int64_t> tail_lines{};
-  /// The server stops at about this many, perhaps within a line.
+  /// The server stops at about this many bytes, perhaps within a line.
   std::optional<std::int64_t> limit_bytes{};
+  /// The deadline and the retries. For `open_pod_log` they hold only until the log is open.
   CallOptions call{};
 };
 
@@ -36,6 +39,7 @@ class PodLog {
   /// `read_line` gives a longer line in pieces of this size.
   static constexpr std::size_t max_line_size = std::size_t{1} << 20U;
 
+  /// Takes over the body of a response. `open_pod_log` makes one for a Pod.
   explicit PodLog(std::unique_ptr<BodyReader> body) : body_(std::move(body)) {}
 
   /// The next bytes; empty only at the end.
@@ -51,7 +55,8 @@ class PodLog {
   std::string line_;
 };
 
-/// Throws ApiError if the Pod or the container is not there, or has not started.
+/// Opens a log, to read it as it arrives. Throws ApiError if the Pod or the container is not there,
+/// or has not started.
 Task<PodLog> open_pod_log(const RestClient& client, const ObjectKey& pod,
                           const PodLogOptions& options = {});
 

@@ -24,16 +24,19 @@ class PodConnection {
   virtual Task<> close() = 0;
 };
 
-/// Throws ApiError if the server refuses. That nothing listens on the port shows at the first read.
+/// Opens one connection to a port of a Pod. Throws ApiError if the server refuses. That nothing
+/// listens on the port shows at the first read.
 Task<std::unique_ptr<PodConnection>> connect_to_pod(const RestClient& client, const ObjectKey& pod,
                                                     std::uint16_t port,
                                                     const CallOptions& call = {});
 
+/// Where a PortForwarder listens. By default, on a free port of loopback.
 struct PortForwardOptions {
   /// Whoever can connect to this address reaches the Pod with the client's rights.
   std::string local_address = "127.0.0.1";
   /// 0 means any free port.
   std::uint16_t local_port = 0;
+  /// The deadline and the retries for opening each connection to the Pod.
   CallOptions call{};
 };
 
@@ -49,6 +52,7 @@ class PortForwarder {
   PortForwarder& operator=(const PortForwarder&) = delete;
   ~PortForwarder();
 
+  /// The port that it listens on, also where the system chose it.
   [[nodiscard]] std::uint16_t local_port() const;
 
   /// Forwards until it is cancelled, and then closes the port and every connection. Call it once.

@@ -11,6 +11,7 @@ template <Object T>
 struct List {
   /// `resource_version` is where a watch can go on, and `continue_` where the next page begins.
   ListMeta metadata{};
+  /// In the order in which the server sent them.
   std::vector<T> items{};
 };
 
@@ -19,6 +20,7 @@ template <Object T>
 struct Removal {
   /// False if there was no such object.
   bool found = false;
+  /// Which object it was. `wait_until_gone` takes this, to tell it from a new one of the same name.
   std::string uid{};
   /// Its last state, if the server sent it. It always does when finalizers or a grace period keep
   /// the object for now.
@@ -39,17 +41,18 @@ class ResourceClient {
  public:
   explicit ResourceClient(detail::ResourceAccess access) : access_(std::move(access)) {}
 
+  /// The kind that this client is for, and where the server keeps it.
   [[nodiscard]] const ApiResource& resource() const { return access_.resource(); }
   /// The same kind in another namespace.
   [[nodiscard]] ResourceClient in(std::string namespace_name) const {
     return ResourceClient(access_.in(std::move(namespace_name)));
   }
 
-  /// Throws an ApiError that `is_not_found()` if there is no such object.
+  /// Reads one object. Throws an ApiError that `is_not_found()` if there is no such object.
   Task<T> get(std::string_view name, const GetOptions& options = {}) const {
     return receive(access_.get(key(name), options));
   }
-  /// Null if there is no such object.
+  /// Like `get`, but null if there is no such object.
   Task<Ref<T>> find(std::string_view name, const GetOptions& options = {}) const {
     return detail::typed<T>(access_.find(key(name), options));
   }
@@ -62,10 +65,12 @@ class ResourceClient {
   Task<List<T>> list_page(const ListOptions& options, std::string token = {}) const {
     return collect(access_, options, std::move(token));
   }
+  /// Opens one watch, which ends with its connection. To follow a kind for good, use an Informer.
   Task<WatchStream<T>> watch(const WatchOptions& options = {}) const {
     return stream(access_.watch(options), resource());
   }
 
+  /// Stores a new object. Throws an ApiError that `is_already_exists()` if its name is taken.
   Task<T> create(const T& object, const WriteOptions& options = {}) const
     requires WholeObject<T>
   {
@@ -86,6 +91,7 @@ class ResourceClient {
     return receive(
         access_.update(&before, &after, &detail::copy_of<T>, detail::Part::main, options));
   }
+  /// Like `update`, through the status subresource. The server ignores changes to the spec.
   Task<T> update_status(const T& object, const WriteOptions& options = {}) const
     requires WholeObject<T>
   {
@@ -98,9 +104,12 @@ class ResourceClient {
         access_.update(&before, &after, &detail::copy_of<T>, detail::Part::status, options));
   }
 
+  /// Changes the object as the patch says, whatever its version, unless the patch itself names a
+  /// resourceVersion.
   Task<T> patch(std::string_view name, const Patch& patch, const WriteOptions& options = {}) const {
     return receive(access_.patch(key(name), patch, "", options));
   }
+  /// Like `patch`, through the status subresource.
   Task<T> patch_status(std::string_view name, const Patch& patch,
                        const WriteOptions& options = {}) const {
     return receive(access_.patch(key(name), patch, "status", options));
@@ -113,6 +122,7 @@ class ResourceClient {
   {
     return apply_part(object, detail::Part::main, options);
   }
+  /// Like `apply`, through the status subresource. The object must exist.
   Task<T> apply_status(const T& object, const ApplyOptions<T>& options = {}) const
     requires WholeObject<T>
   {
@@ -124,6 +134,7 @@ class ResourceClient {
   {
     return apply_part(part, detail::Part::main, options);
   }
+  /// The same for what `extract` gave for the subresource "status".
   Task<T> apply_status(const Extracted<T>& part, const ApplyOptions<T>& options = {}) const
     requires WholeObject<T>
   {
@@ -149,25 +160,29 @@ class ResourceClient {
     return access_.remove_all({}, {}, options);
   }
 
-  /// Any subresource, as in `get_subresource<Scale>("web", "scale")`.
+  /// Reads any subresource, as in `get_subresource<Scale>("web", "scale")`.
   template <class Out>
   Task<Out> get_subresource(std::string_view name, std::string_view subresource,
                             const CallOptions& options = {}) const {
     return receive<Out>(access_.request(HttpMethod::get, key(name), subresource).options(options));
   }
-  /// As in `create_subresource<Status>("web-0", "eviction", Eviction{...})`.
+  /// Posts to any subresource, as in
+  /// `create_subresource<Status>("web-0", "eviction", Eviction{...})`.
   template <class Out, class In>
   Task<Out> create_subresource(std::string_view name, std::string_view subresource, const In& body,
                                const WriteOptions& options = {}) const {
     return receive<Out>(access_.submit(HttpMethod::post, key(name), subresource,
                                        *detail::table_of<In>(), &body, options));
   }
+  /// Replaces any subresource with `body`. If that is a struct of your own with `metadata`, it is
+  /// read first, as for `update`.
   template <class Body>
   Task<Body> update_subresource(std::string_view name, std::string_view subresource,
                                 const Body& body, const WriteOptions& options = {}) const {
     return receive<Body>(access_.replace(key(name), subresource, *detail::table_of<Body>(), &body,
                                          &detail::copy_of<Body>, options));
   }
+  /// Patches any subresource, and reads the reply as an Out.
   template <class Out>
   Task<Out> patch_subresource(std::string_view name, std::string_view subresource,
                               const Patch& patch, const WriteOptions& options = {}) const {

@@ -16,6 +16,7 @@ class UnknownResourceError : public Error {
 /// One that was removed is still found until the cache ages, or `Discovery::refresh` is called.
 class RestMapper {
  public:
+  /// It shares the cache of `discovery`, and has none of its own.
   explicit RestMapper(Discovery discovery) : discovery_(std::move(discovery)) {}
 
   /// For a name as kubectl takes it: "deployments", "deploy", "Deployment", "deployments.apps" or
@@ -28,6 +29,7 @@ class RestMapper {
   /// The members of a category such as "all", each in its preferred version.
   [[nodiscard]] Task<std::vector<ApiResource>> category(std::string name) const;
 
+  /// The Discovery that it asks, for example to `refresh` it.
   [[nodiscard]] const Discovery& discovery() const { return discovery_; }
 
  private:

@@ -25,15 +25,19 @@ class RestRequest {
   RestRequest& query(std::string_view name, std::string_view value);
   /// Sets a header. Accept is "application/json" unless it is set here.
   RestRequest& header(std::string_view name, std::string_view value);
+  /// Sets the body and its Content-Type, which for a Json is "application/json".
   RestRequest& body(std::string bytes, std::string_view content_type);
   RestRequest& body(const Json& json);
+  /// Gives this request a deadline or a number of retries of its own.
   RestRequest& options(const CallOptions& call);
   /// Asks for an upgrade to a WebSocket with one of these protocols. For `Client::open`.
   RestRequest& web_socket(std::vector<std::string> protocols);
   /// What errors call the action, in place of the HTTP method: "list", "apply".
   RestRequest& verb(std::string_view name);
 
+  /// The request as a RoundTripper takes it, with the query joined to the path.
   [[nodiscard]] HttpRequest to_http() const;
+  /// Where this request overrides the client's settings.
   [[nodiscard]] const CallOptions& options() const { return call_; }
   /// What is tried, as in `get deployments.apps "web/blog"`.
   [[nodiscard]] std::string describe() const { return verb_ + ' ' + subject_; }
@@ -56,7 +60,8 @@ class RestRequest {
   bool secrets_ = false;
 };
 
-/// A successful response, read to its end.
+/// A successful response, read to its end: its `status`, which is 2xx, its `headers` and its whole
+/// `body`.
 struct RestResponse {
   int status = 0;
   Headers headers{};

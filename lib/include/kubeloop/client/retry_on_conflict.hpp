@@ -6,8 +6,9 @@
 
 namespace kubeloop {
 
+/// How often `retry_on_conflict` tries, and how long it waits between tries.
 struct ConflictRetryOptions {
-  /// The first included.
+  /// How many tries there are at most, the first included.
   int attempts = 8;
   /// The wait after the first conflict. It doubles up to `max_delay`, and each wait is stretched by
   /// a random factor from 1 to 2, so that rivals fall out of step.

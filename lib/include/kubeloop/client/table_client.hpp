@@ -4,6 +4,7 @@
 
 namespace kubeloop {
 
+/// The heading of one column of a Table.
 struct TableColumn {
   /// Such as "Ready".
   std::string name{};
@@ -12,6 +13,7 @@ struct TableColumn {
   std::string type{};
   /// "name" marks the column that names the object.
   std::string format{};
+  /// What the column shows, for people to read.
   std::string description{};
   /// Above 0 for a column that kubectl shows only with `-o wide`.
   std::int32_t priority{};
@@ -19,6 +21,8 @@ struct TableColumn {
   bool operator==(const TableColumn&) const = default;
 };
 
+/// What the server says of a row as a whole. Its `status` is "True", "False" or "Unknown", and
+/// `reason` and `message` say why.
 struct TableRowCondition {
   /// "Completed" marks an object whose work is over.
   std::string type{};
@@ -29,9 +33,11 @@ struct TableRowCondition {
   bool operator==(const TableRowCondition&) const = default;
 };
 
+/// One object in a Table.
 struct TableRow {
   /// One for each column, of the column's type; null where the object has no value.
   std::vector<Json> cells{};
+  /// Empty for most rows. The row of a Pod that has ended has one.
   std::vector<TableRowCondition> conditions{};
   /// As much of it as RowObject asked for.
   DynamicObject object{};
@@ -41,7 +47,9 @@ struct TableRow {
 
 /// Objects as the server would print them: what `kubectl get` shows.
 struct Table {
+  /// As for a list: where a watch can go on, and where the next page begins.
   ListMeta metadata{};
+  /// `columns` has the headings, and each of the `rows` has its cells in the same order.
   std::vector<TableColumn> columns{};
   std::vector<TableRow> rows{};
 
@@ -55,7 +63,9 @@ struct Table {
 /// How much of its object each row carries.
 enum class RowObject : std::uint8_t { none, metadata, whole };
 
+/// One event of a TableWatch.
 struct TableEvent {
+  /// What happened to the row's object.
   WatchEventType type{};
   /// It has the columns and one row. A bookmark has only `metadata` and the columns so far.
   Table table{};
@@ -81,14 +91,18 @@ class TableWatch {
 ///     Table pods = co_await TableClient(client.resource<Pod>("web")).list();
 class TableClient {
  public:
+  /// For the kind and the namespace of `objects`.
   template <Object T>
   explicit TableClient(const ResourceClient<T>& objects, RowObject row_object = RowObject::metadata)
       : access_(objects.detail_access()), row_object_(row_object) {}
 
+  /// A table with the row of one object.
   Task<Table> get(std::string_view name, const GetOptions& options = {}) const;
   /// The rows of every page.
   Task<Table> list(const ListOptions& options = {}) const;
+  /// One page. `token` is empty, or the `metadata.continue_` of the page before.
   Task<Table> list_page(const ListOptions& options, std::string_view token = {}) const;
+  /// Opens one watch, in which each change comes as a row.
   Task<TableWatch> watch(const WatchOptions& options = {}) const;
 
  private:

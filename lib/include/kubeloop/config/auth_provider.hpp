@@ -9,9 +9,12 @@
 
 namespace kubeloop {
 
-/// Copy what the provider keeps.
+/// What an AuthProviderFactory is given. It is valid only during the call, so copy what the
+/// provider keeps.
 struct AuthProviderContext {
+  /// The loop on which the link will get its requests.
   Loop loop;
+  /// The client's log. Write no credential to it.
   Logger log{};
   /// The `config` of the kubeconfig's `auth-provider`.
   AuthProviderSettings settings{};

@@ -32,11 +32,13 @@ class CredentialError : public Error {
 /// Environment variables by name.
 using Environment = std::map<std::string, std::string>;
 
-/// PEM text, given in place or as a file, never both. A file may be replaced while in use.
+/// PEM text, given in place as `data` or in a `file`, never both. A file may be replaced while in
+/// use.
 struct PemSource {
   std::string data{};
   std::filesystem::path file{};
 
+  /// Whether neither is given.
   [[nodiscard]] bool empty() const { return data.empty() && file.empty(); }
 };
 
@@ -57,11 +59,13 @@ enum class InteractiveMode : std::uint8_t { never, if_available, always };
 struct ExecPlugin {
   /// A path, or a name to look for in PATH.
   std::string command{};
+  /// Its arguments, without its own name. Each arrives as it is.
   std::vector<std::string> args{};
   /// Added to the environment that the plugin inherits.
   Environment env{};
   /// This, or "client.authentication.k8s.io/v1beta1".
   std::string api_version = "client.authentication.k8s.io/v1";
+  /// With `always`, the plugin is not run unless standard input is a terminal.
   InteractiveMode interactive_mode = InteractiveMode::if_available;
   /// Shown when the command is not found.
   std::string install_hint{};
@@ -73,14 +77,17 @@ struct ExecPlugin {
   Duration timeout = std::chrono::minutes(10);
 };
 
+/// The `config` of a kubeconfig's `auth-provider`, such as "client-id" and "refresh-token".
 using AuthProviderSettings = std::map<std::string, std::string>;
 
 /// A kubeconfig's `auth-provider`.
 struct AuthProviderConfig {
   /// "oidc", or a name in `ClusterConfig::auth_providers`.
   std::string name{};
+  /// What the provider is made with. They may hold credentials.
   AuthProviderSettings settings{};
-  /// The file, and the user in it, where renewed tokens are saved. With no file they are not saved.
+  /// Renewed tokens are saved in the file `kubeconfig`, under that `user`. With no file they are
+  /// not saved.
   std::filesystem::path kubeconfig{};
   std::string user{};
 };
@@ -91,23 +98,31 @@ using AuthProviderFactory = std::function<std::shared_ptr<RoundTripper>(
 
 /// Who the client is. With nothing set it is anonymous.
 struct Credentials {
+  /// A bearer token.
   std::string token{};
-  /// Read again as it changes. `token` serves only until this could be read.
+  /// A file with the token, which is read again as it changes. `token` serves only until this could
+  /// be read.
   std::filesystem::path token_file{};
   /// The client's certificate, followed by any intermediates.
   PemSource client_certificate{};
+  /// The private key of that certificate, not encrypted.
   PemSource client_key{};
+  /// `username` and `password` are for basic authentication. Together with a token they are
+  /// refused.
   std::string username{};
   std::string password{};
-  /// Not run if there is a token, a password or a certificate.
+  /// A program that gives the credential. It is not run if there is a token, a password or a
+  /// certificate.
   std::optional<ExecPlugin> exec{};
-  /// Not used if there is a token or a password.
+  /// A provider such as OIDC. It is not used if there is a token or a password.
   std::optional<AuthProviderConfig> auth_provider{};
 };
 
-/// Whom to act as. Everything else needs `user`.
+/// Whom to act as, like kubectl's `--as`. The client needs the permission `impersonate`.
 struct Impersonation {
+  /// The user's name. Empty means no impersonation, and all else here needs it.
   std::string user{};
+  /// The server takes the user to have this `uid`, these `groups` and these `extra` attributes.
   std::string uid{};
   std::vector<std::string> groups{};
   std::map<std::string, std::vector<std::string>> extra{};
@@ -119,11 +134,15 @@ struct ClusterConfig {
   std::string server{};
   /// For calls that name no namespace.
   std::string namespace_ = "default";
+  /// By default the server is verified against the system's authorities.
   ServerTrust tls{};
+  /// By default the client is anonymous.
   Credentials credentials{};
+  /// By default the client acts as itself.
   Impersonation impersonate{};
   /// An http, https or socks5 URL. If empty, HTTPS_PROXY, HTTP_PROXY and NO_PROXY decide.
   std::string proxy_url{};
+  /// Does not ask for gzip, which saves CPU time where the network is quick.
   bool disable_compression = false;
   /// Speaks only HTTP/1.1, as does setting the variable DISABLE_HTTP2.
   bool disable_http2 = false;

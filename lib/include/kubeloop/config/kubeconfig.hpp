@@ -11,6 +11,7 @@
 
 namespace kubeloop {
 
+/// Where to look for settings, and what to override in them. The defaults suit most programs.
 struct ConfigOptions {
   /// The one file to read, as with kubectl's `--kubeconfig`.
   std::filesystem::path kubeconfig{};
@@ -34,11 +35,14 @@ ClusterConfig load_config(const ConfigOptions& options = {});
 /// The settings of the pod that this process runs in. No kubeconfig is read.
 ClusterConfig in_cluster_config(const ConfigOptions& options = {});
 
+/// One context of a kubeconfig: its `name`, and the names of its `cluster` and its `user`.
 struct KubeconfigContext {
   std::string name{};
   std::string cluster{};
   std::string user{};
+  /// Empty if the context names none.
   std::string namespace_{};
+  /// Whether it is the kubeconfig's `current-context`.
   bool current = false;
 };
 
@@ -48,11 +52,16 @@ std::vector<KubeconfigContext> list_contexts(const ConfigOptions& options = {});
 /// Whoever writes a kubeconfig can make it run programs and send local files to a server of their
 /// own. Allow these only for text that you trust as you trust your own code.
 struct KubeconfigTextOptions {
+  /// Instead of the text's `current-context`.
   std::string context{};
+  /// Instead of the context's namespace.
   std::string namespace_{};
+  /// Unless `allow_exec_plugins` or `allow_auth_providers` is set, a user who logs in that way is
+  /// refused with ConfigError.
   bool allow_exec_plugins = false;
   bool allow_auth_providers = false;
-  /// Relative paths then start at the working directory.
+  /// Lets the text name files, such as a `tokenFile`. Relative paths then start at the working
+  /// directory.
   bool allow_file_references = false;
   /// Hears of settings that are passed over.
   Logger log{};

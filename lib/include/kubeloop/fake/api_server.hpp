@@ -30,6 +30,7 @@ struct WebhookAddress {
 /// Gives the way to a webhook, for one call. Null leaves that webhook out, with a warning.
 using WebhookConnector = std::function<std::shared_ptr<RoundTripper>(const WebhookAddress&)>;
 
+/// What a fake server remembers, and how it reaches webhooks.
 struct ApiServerOptions {
   /// Gets one warning for each thing that the server meets and does not model.
   Logger logger{};
@@ -42,7 +43,7 @@ struct ApiServerOptions {
   WebhookConnector connect_webhook{};
 };
 
-/// A whole response.
+/// A whole response: its HTTP `status`, its `headers` and all of its `body`.
 struct Reply {
   int status = 200;
   Headers headers{};
@@ -51,12 +52,13 @@ struct Reply {
 
 /// One stored write. Its pointers and views are valid only during the observer's call.
 struct StoredChange {
-  /// The version is the one that the object is stored in.
+  /// The object's kind. The version is the one that the object is stored in.
   ApiResource resource{};
+  /// Which object was written.
   ObjectKey key{};
-  /// Null if the object was created.
+  /// The object as it was stored until now. Null if it was created.
   const Json* before = nullptr;
-  /// Null if the object was removed.
+  /// The object as it is stored from now on. Null if it was removed.
   const Json* after = nullptr;
   /// The request's field manager, or else its User-Agent up to the first slash. The server's own
   /// writes are by "kube-apiserver" and, for garbage and namespaces, "kube-controller-manager".
@@ -98,7 +100,7 @@ class ApiServer : public RoundTripper {
   void close_watches();
   /// Sends a bookmark at `resource_version()` to every open watch that allows them.
   void send_bookmarks();
-  /// That of the latest write, of any kind.
+  /// The resourceVersion of the latest write, of any kind.
   [[nodiscard]] std::string resource_version() const;
 
   /// Adds an observer, which is called after every stored write and before the next. It may read

@@ -10,11 +10,12 @@ struct RequestInfo {
   /// For a resource: get, list, watch, create, update, patch, delete or deletecollection. For any
   /// other path: the HTTP method in lower case.
   std::string verb{};
-  /// Empty for the core group.
+  /// The API `group`, which is empty for the core group, and its `version`, as in "apps" and "v1".
   std::string group{};
   std::string version{};
   /// The plural, as in "deployments".
   std::string resource{};
+  /// As in "status". Empty for the object itself.
   std::string subresource{};
   /// A request for the Namespace "web" has this set to "web" too.
   std::string namespace_{};

@@ -17,18 +17,21 @@ struct ImageBehaviour {
   bool pull_fails = false;
   /// How long it runs before it can be ready.
   Duration ready_after{};
+  /// It runs, but never passes its readiness probe.
   bool never_ready = false;
   /// Its readiness probe. It is asked every ten seconds, and whenever a Cluster has nothing to do.
   std::function<bool(const api::core::v1::Pod&)> ready_when{};
-  /// With either of these it exits by itself: by default at once, and with 0.
+  /// With `exits_after` or `exit_code` it exits by itself: by default at once, and with 0.
   std::optional<Duration> exits_after{};
   std::optional<int> exit_code{};
   /// How long it takes to stop when its Pod is deleted. The grace period cuts that short.
   Duration stops_after{};
 };
 
+/// The cluster that Workloads plays.
 struct WorkloadOptions {
-  /// They are named node-1, node-2 and so on, and take turns in zone-a, zone-b and zone-c.
+  /// How many Nodes there are. They are named node-1, node-2 and so on, and take turns in zone-a,
+  /// zone-b and zone-c.
   int nodes = 3;
   /// Without it, Pods are scheduled, and their status and their removal are left to you.
   bool kubelet = true;
@@ -41,9 +44,14 @@ struct WorkloadOptions {
 /// gives the same run.
 ///
 /// The functions that you give it may read from the server. What they throw ends `run`.
+///
+/// `kill_pod` and the calls for Nodes take effect when the loop next runs. They throw
+/// InvalidArgument if there is no such Pod or Node.
 class Workloads {
  public:
+  /// For `on_pod_start` and `on_pod_stop`.
   using PodListener = std::function<void(const api::core::v1::Pod&)>;
+  /// Decides what one container of one Pod does, for `set_image`.
   using BehaviourOf =
       std::function<ImageBehaviour(const api::core::v1::Pod&, const api::core::v1::Container&)>;
 
@@ -72,9 +80,6 @@ class Workloads {
   /// Called when its last container has ended, for whatever reason.
   void on_pod_stop(PodListener listener);
 
-  // These take effect when the loop next runs. They throw InvalidArgument if there is no such Pod
-  // or Node.
-
   /// Ends the Pod's running containers with that code. Its restart policy decides what follows.
   void kill_pod(const ObjectKey& pod, int exit_code = 137);
   /// Cordons the Node and evicts its Pods, as budgets allow. Those of DaemonSets stay.
@@ -82,7 +87,7 @@ class Workloads {
   /// Cuts its power. Its Pods stop and turn unready, and are deleted when their tolerations run
   /// out. They then stay Terminating until the Node is restored or deleted.
   void lose_node(const std::string& node);
-  /// Undoes both.
+  /// Undoes `drain_node` and `lose_node`.
   void restore_node(const std::string& node);
 
   /// For the library's own use. `stall` says for how long the controller of a workload stops, where

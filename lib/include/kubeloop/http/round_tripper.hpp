@@ -17,6 +17,7 @@
 
 namespace kubeloop {
 
+/// The methods that a request can have. `delete` is a keyword, hence `delete_`.
 enum class HttpMethod : std::uint8_t { get, post, put, patch, delete_, head, options };
 
 /// "GET", "POST" and so on.
@@ -34,12 +35,16 @@ struct RequestSubject {
 };
 }  // namespace detail
 
+/// A request for a RoundTripper. It names no host, since the transport knows the server.
 struct HttpRequest {
+  /// Only GET, HEAD and OPTIONS are taken to change nothing, and so to be safe to send again.
   HttpMethod method = HttpMethod::get;
   /// The path and query, percent-encoded, as in "/api/v1/pods?limit=500". The transport puts the
   /// server's own path prefix before it.
   std::string target{};
+  /// Links of the chain add to these, as for credentials.
   Headers headers{};
+  /// The whole body, since a request does not stream. Empty means none.
   std::string body{};
   /// If not empty, this GET asks for a WebSocket with one of these subprotocols, best first.
   std::vector<std::string> websocket_protocols{};
@@ -65,6 +70,8 @@ std::unique_ptr<BodyReader> make_body(std::string bytes);
 /// The rest of a body. Throws DecodeError if it is longer than `limit` bytes.
 Task<std::string> read_all(BodyReader& body, std::size_t limit);
 
+/// The start of a response: its HTTP `status` and its `headers`, with a body that may still be on
+/// its way.
 struct HttpResponse {
   int status = 200;
   Headers headers{};
@@ -77,6 +84,7 @@ struct HttpResponse {
 /// No complete response came.
 class TransportError : public Error {
  public:
+  /// How far the request got.
   enum class Cause : std::uint8_t {
     /// No connection could be made, so the request was not sent.
     unreachable,
@@ -88,7 +96,9 @@ class TransportError : public Error {
     protocol,
   };
 
+  /// A middleware may throw one too. Choose `cause` with care, since it decides what is retried.
   TransportError(Cause cause, const std::string& message) : Error(message), cause_(cause) {}
+  /// Tells whether the server can have acted on the request.
   [[nodiscard]] Cause cause() const { return cause_; }
 
  private:

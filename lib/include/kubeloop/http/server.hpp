@@ -11,12 +11,14 @@
 
 namespace kubeloop {
 
+/// Where an HttpServer listens, and its limits. By default it speaks plain HTTP, on a free port of
+/// loopback.
 struct HttpServerOptions {
   /// An IPv4 or IPv6 address. "::" is every address of both kinds.
   std::string address = "127.0.0.1";
   /// 0 means any free port.
   std::uint16_t port = 0;
-  /// Empty means plain HTTP.
+  /// The server's certificate and key. Empty means plain HTTP.
   TlsIdentity identity{};
   /// If not empty, every client must show a certificate that one of these has signed.
   std::string client_ca_pem{};
@@ -31,6 +33,7 @@ struct HttpServerOptions {
   /// piece of a reply. A streamed reply may be silent for any time.
   Duration idle_timeout = std::chrono::seconds(90);
 
+  /// Hears of the handler's exceptions.
   Logger logger{};
 };
 
@@ -49,6 +52,7 @@ class HttpServer {
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
 
+  /// The port that it listens on, also where the system chose it.
   [[nodiscard]] std::uint16_t port() const;
   /// As in "https://127.0.0.1:41234".
   [[nodiscard]] std::string url() const;

@@ -9,9 +9,10 @@ namespace kubeloop {
 struct TlsIdentity {
   /// The certificate, followed by any intermediates. All are sent.
   std::string certificate_pem{};
-  /// Not encrypted.
+  /// The private key, not encrypted.
   std::string key_pem{};
 
+  /// Whether it has neither part, and so stands for no identity.
   [[nodiscard]] bool empty() const { return certificate_pem.empty() && key_pem.empty(); }
   bool operator==(const TlsIdentity&) const = default;
 };

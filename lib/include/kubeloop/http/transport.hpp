@@ -12,33 +12,40 @@
 
 namespace kubeloop {
 
+/// Which versions of HTTP a transport may speak.
 enum class HttpVersion : std::uint8_t {
   /// HTTP/2 where the server offers it during the TLS handshake, and HTTP/1.1 elsewhere.
   automatic,
+  /// HTTP/1.1 alone.
   http1,
 };
 
+/// For `make_transport`. Only `server` must be given.
 struct TransportOptions {
   /// An http or https URL. Its path, if any, goes before that of every request.
   std::string server{};
+  /// For an https server. By default it is verified against the system's authorities.
   TlsOptions tls{};
   /// An http, https or socks5 URL, which may hold `user:password@`. Empty means a direct
   /// connection: the transport never reads the environment.
   std::string proxy_url{};
+  /// A WebSocket uses HTTP/1.1 whatever this says.
   HttpVersion http_version = HttpVersion::automatic;
   /// Asks for gzip and inflates it, unless a request has an Accept-Encoding of its own.
   bool compression = true;
 
   /// For the name lookup, the TCP connection and the proxy's tunnel, together.
   Duration connect_timeout = std::chrono::seconds(30);
+  /// For the TLS handshake, and then once more for HTTP/2's exchange of settings.
   Duration handshake_timeout = std::chrono::seconds(10);
   /// A connection that has been unused for longer is not used again.
   Duration idle_timeout = std::chrono::seconds(90);
-  /// An HTTP/2 or WebSocket peer that has been silent for this long gets a ping...
+  /// An HTTP/2 or WebSocket peer that has been silent for this long gets a ping.
   Duration ping_interval = std::chrono::seconds(30);
-  /// ...and is given up if it stays silent for this much longer.
+  /// A peer that stays silent for this long after a ping is given up.
   Duration ping_timeout = std::chrono::seconds(15);
 
+  /// Hears of new connections and of requests that are sent again, at the level debug.
   Logger logger{};
 };
 

@@ -11,12 +11,14 @@ class NotLeader : public Error {
   using Error::Error;
 };
 
+/// Which Lease to compete for, and the timing. Every candidate should have the same, but for its
+/// `identity`.
 struct LeaderElectionOptions {
   /// The Lease's name, which all replicas share.
   std::string name{};
-  /// Empty means that of the Pod or of the kubeconfig context.
+  /// The Lease's namespace. Empty means that of the Pod or of the kubeconfig context.
   std::string namespace_{};
-  /// Empty means the host's name and a random suffix.
+  /// This candidate's name in the Lease. Empty means the host's name and a random suffix.
   std::string identity{};
   /// How long the others wait after the last renewal that they saw. In whole seconds.
   Duration lease_duration = std::chrono::seconds(15);
@@ -36,10 +38,10 @@ void check_election_options(const LeaderElectionOptions& options);
 
 /// One candidate for a Lease, which it can share with client-go's. It needs `get`, `watch`,
 /// `create` and `update` on `leases`, and runs on its client's loop. Its tasks keep what they need
-/// alive.
+/// alive. All calls but `lead` and `run` are safe from any thread.
 class LeaderElector {
  public:
-  /// Throws InvalidArgument. Nothing is sent yet.
+  /// Throws InvalidArgument if no election could work with these options. Nothing is sent yet.
   LeaderElector(const Client& client, LeaderElectionOptions options);
 
   /// Waits to be elected, and runs `work`. However that ends, also by cancellation, the Lease is
@@ -51,8 +53,7 @@ class LeaderElector {
   /// Like `lead`, but after each loss it stands again, and calls `work` anew when it is elected.
   [[nodiscard]] Task<> run(std::function<Task<>()> work);
 
-  // The rest is safe from any thread.
-
+  /// This candidate's name in the Lease: that of the options, or the one that was made up.
   [[nodiscard]] const std::string& identity() const;
   /// Until then no other candidate can be elected: at most `renew_deadline` after the last
   /// successful renewal was sent. `TimePoint::min()` for a standby.

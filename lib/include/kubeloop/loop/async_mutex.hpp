@@ -18,7 +18,8 @@ class AsyncMutex {
   /// Holds the mutex until it is destroyed.
   using Guard = std::unique_ptr<AsyncMutex, Unlock>;
 
-  /// It is not recursive. The mutex must outlive the task and the guard.
+  /// Waits until the mutex is free, and takes it. It is not recursive. The mutex must outlive the
+  /// task and the guard.
   Task<Guard> lock() {
     while (locked_) co_await unlocked_.wait();
     locked_ = true;

@@ -11,6 +11,7 @@ namespace kubeloop {
 template <class T>
 class Channel {
  public:
+  /// It holds up to `capacity` values. Throws InvalidArgument for 0.
   explicit Channel(std::size_t capacity) : capacity_(capacity) {
     if (capacity == 0) throw InvalidArgument("a Channel needs a capacity of at least 1");
   }

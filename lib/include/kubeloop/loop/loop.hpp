@@ -33,21 +33,26 @@ class Alarm {
 /// or a strand. Code that takes time and randomness from here runs repeatably on a ManualLoop.
 class Loop {
  public:
+  /// Inside a task, `this_loop` gives the Loop, and you need no executor.
   explicit Loop(Executor executor);
 
+  /// For Asio's own calls, such as `co_spawn`.
   [[nodiscard]] const Executor& executor() const { return executor_; }
+  /// The time on the monotonic clock, for deadlines. On a ManualLoop it is virtual.
   [[nodiscard]] TimePoint now() const;
   /// `now() + delay`, stopping at the end of time.
   [[nodiscard]] TimePoint after(Duration delay) const;
+  /// The time on the calendar, for timestamps. On a ManualLoop it is virtual.
   [[nodiscard]] WallTime wall_time() const;
 
-  /// Not for secrets.
+  /// 64 random bits, which on a ManualLoop follow from its seed. Not for secrets.
   [[nodiscard]] std::uint64_t random() const;
   /// A random duration from `base` up to `base * (1 + spread)`.
   [[nodiscard]] Duration jitter(Duration base, double spread) const;
 
   /// Runs `callback` on the loop, soon. Safe from any thread.
   void post(std::function<void()> callback) const;
+  /// Runs `callback` on the loop at `when`, unless the Alarm has been destroyed by then.
   [[nodiscard]] Alarm call_at(TimePoint when, std::function<void()> callback) const;
 
  private:

@@ -8,12 +8,14 @@ namespace kubeloop {
 /// A loop on a thread of its own, for programs that do not use Asio.
 class LoopThread {
  public:
+  /// Starts the thread at once.
   LoopThread();
   LoopThread(const LoopThread&) = delete;
   LoopThread& operator=(const LoopThread&) = delete;
   /// Stops, dropping any failure. Destroy what was made on the loop, such as clients, before this.
   ~LoopThread();
 
+  /// Give this to what is to run on the thread, such as a Client.
   [[nodiscard]] const Loop& loop() const;
 
   /// Runs `task` on the loop and blocks until it ends. Never call it from the loop itself.

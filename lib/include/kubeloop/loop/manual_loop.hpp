@@ -6,8 +6,11 @@
 
 namespace kubeloop {
 
+/// All that decides a ManualLoop's run, besides its tasks.
 struct ManualLoopOptions {
+  /// Of the numbers that `Loop::random` and `Loop::jitter` give.
   std::uint64_t seed = 1;
+  /// What `Loop::wall_time` gives until time first moves.
   WallTime start = std::chrono::sys_days(std::chrono::year(2025) / 1 / 1);
 };
 
@@ -15,12 +18,14 @@ struct ManualLoopOptions {
 /// seed gives the same run. Every call that runs tasks rethrows the failure of a spawned one.
 class ManualLoop {
  public:
+  /// Starts no thread. Nothing runs until one of the calls below says so.
   explicit ManualLoop(ManualLoopOptions options = {});
   ManualLoop(const ManualLoop&) = delete;
   ManualLoop& operator=(const ManualLoop&) = delete;
   /// Cancels the spawned tasks and lets them end. Call `stop` first if what they use dies sooner.
   ~ManualLoop();
 
+  /// Give this to the code under test, so that it gets the virtual clock.
   [[nodiscard]] const Loop& loop() const;
 
   /// Starts a task in the background.

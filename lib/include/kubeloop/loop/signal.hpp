@@ -19,11 +19,12 @@ class Signal {
   Signal& operator=(const Signal&) = delete;
   ~Signal();
 
+  /// Waits for the next `notify_all`. One that came earlier does not count.
   Task<> wait();
-  /// False if the deadline came first.
+  /// Like `wait`. False if the deadline came first.
   Task<bool> wait_until(TimePoint deadline);
 
-  /// The waiters resume later, in the order in which they began to wait.
+  /// Ends every wait. The waiters resume later, in the order in which they began to wait.
   void notify_all();
 
  private:

@@ -17,13 +17,14 @@ namespace kubeloop {
 template <class T = void>
 using Task = boost::asio::awaitable<T>;
 
+/// What runs a Loop's work: that of an `io_context` with one thread, or a strand.
 using Executor = boost::asio::any_io_executor;
 
 /// Whether the exception is the one that ends a cancelled task.
 bool is_cancellation(const std::exception& error);
 bool is_cancellation(const std::exception_ptr& error);
 
-/// Throws that exception.
+/// Throws the exception that ends a cancelled task.
 [[noreturn]] void throw_cancelled();
 
 namespace detail {

@@ -20,6 +20,7 @@ class TaskHandle {
 
   /// Asks the task to end. That is not a failure of its group.
   void cancel() const;
+  /// Whether the task has ended, in any way. True for a handle that refers to none.
   [[nodiscard]] bool done() const { return child_.expired(); }
 
  private:
@@ -34,7 +35,8 @@ class TaskGroup {
   TaskGroup(const TaskGroup&) = delete;
   TaskGroup& operator=(const TaskGroup&) = delete;
 
-  /// The task starts once the caller has suspended; in a cancelled group, never.
+  /// Adds a task to the group. It starts once the caller has suspended; in a cancelled group,
+  /// never.
   TaskHandle spawn(Task<> task);
   /// Cancels every task of the group, its body too. The group then ends without an exception.
   void cancel();

@@ -7,15 +7,20 @@
 
 namespace kubeloop {
 
+/// Whether the objects of a kind are in namespaces, as Pods are, or in none, as Nodes are.
 enum class Scope : std::uint8_t { namespaced, cluster };
 
 /// A kind, and where a server keeps its objects.
 struct ApiResource {
-  /// Empty for the core group.
+  /// As in "apps". Empty for the core group.
   std::string group{};
+  /// As in "v1", without the group.
   std::string version{};
+  /// As in "Deployment".
   std::string kind{};
+  /// The name in paths and in RBAC rules, as in "deployments".
   std::string plural{};
+  /// Decides whether the paths of requests have a namespace.
   Scope scope = Scope::namespaced;
 
   /// "apps/v1", or "v1" in the core group.

@@ -12,10 +12,12 @@ namespace kubeloop {
 template <class T>
 class Box {
  public:
+  /// As in std::optional, for generic code.
   using value_type = T;
 
   Box() = default;
   // NOLINTBEGIN(google-explicit-constructor): a Box stands in for its value.
+  /// Holds a value. It is implicit, so that a T can be assigned to a Box.
   Box(const T& value) : value_(new T(value)) {}
   Box(T&& value) : value_(new T(std::move(value))) {}
   // NOLINTEND(google-explicit-constructor)
@@ -27,10 +29,11 @@ class Box {
   }
   ~Box() { delete value_; }
 
+  /// `has_value` and `bool` tell whether the field is present, be it empty or not.
   [[nodiscard]] bool has_value() const { return value_ != nullptr; }
   explicit operator bool() const { return has_value(); }
 
-  /// Unlike std::optional's, these throw InvalidArgument when there is no value.
+  /// Unlike std::optional's, `*` and `->` throw InvalidArgument when there is no value.
   const T& operator*() const { return *checked(); }
   T& operator*() { return *checked(); }
   const T* operator->() const { return checked(); }
@@ -43,8 +46,10 @@ class Box {
     delete std::exchange(value_, new T{});
     return *value_;
   }
+  /// Makes the field absent.
   void reset() { delete std::exchange(value_, nullptr); }
 
+  /// Compares the values. An absent Box equals only another absent one.
   friend bool operator==(const Box& left, const Box& right) {
     return left && right ? *left.value_ == *right.value_ : left.value_ == right.value_;
   }

@@ -18,11 +18,13 @@ void decode_protobuf(const TypeTable& table, std::string_view bytes, void* value
 std::string encode_protobuf(const TypeTable& table, const void* value);
 }  // namespace detail
 
+/// The JSON form of an object, or of any part of one, with Kubernetes' field names.
 template <class T>
 Json to_json(const T& value) {
   return detail::encode_json(*detail::table_of<T>(), &value);
 }
 
+/// Reads that form. A field that the JSON lacks keeps its initial value. Throws DecodeError.
 template <class T>
 T from_json(const Json& json) {
   T value{};
@@ -30,12 +32,13 @@ T from_json(const Json& json) {
   return value;
 }
 
+/// What `to_json` gives, as one YAML document in kubectl's style.
 template <class T>
 std::string to_yaml(const T& value) {
   return write_yaml(to_json(value));
 }
 
-/// Throws DecodeError if the text has several documents.
+/// Reads one YAML document. Throws DecodeError if it does not fit T, or if there are several.
 template <class T>
 T from_yaml(std::string_view text) {
   return from_json<T>(parse_yaml(text));
@@ -48,6 +51,7 @@ std::string to_protobuf(const T& object) {
   return detail::encode_protobuf(T::kubeloop_table, &object);
 }
 
+/// Reads what `to_protobuf` or an API server wrote. Throws DecodeError.
 template <detail::Generated T>
 T from_protobuf(std::string_view bytes) {
   T object{};
@@ -55,12 +59,13 @@ T from_protobuf(std::string_view bytes) {
   return object;
 }
 
+/// The same object as a DynamicObject, with its apiVersion and kind.
 template <Resource T>
 DynamicObject to_dynamic(const T& object) {
   return from_json<DynamicObject>(to_json(object));
 }
 
-/// Throws DecodeError if the object is of another kind or version.
+/// The other way. Throws DecodeError if the object is of another kind or version.
 template <Resource T>
 T from_dynamic(const DynamicObject& object) {
   return from_json<T>(to_json(object));

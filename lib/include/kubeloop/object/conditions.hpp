@@ -18,10 +18,11 @@ bool set_condition(std::vector<Condition>& conditions, Condition condition, Time
 /// The condition of that type, or null.
 const Condition* find_condition(const std::vector<Condition>& conditions, std::string_view type);
 
-/// Whether there was one to remove.
+/// Removes the condition of that type, and tells whether there was one.
 bool remove_condition(std::vector<Condition>& conditions, std::string_view type);
 
-/// A condition that is absent or "Unknown" is neither true nor false.
+/// `is_condition_true` and `is_condition_false` test the status of the condition of that type. One
+/// that is absent or "Unknown" is neither true nor false.
 bool is_condition_true(const std::vector<Condition>& conditions, std::string_view type);
 bool is_condition_false(const std::vector<Condition>& conditions, std::string_view type);
 

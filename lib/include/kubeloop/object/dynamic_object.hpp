@@ -8,8 +8,10 @@ namespace kubeloop {
 
 /// An object of any kind, for when there is no struct for it.
 struct DynamicObject {
+  /// `api_version` and `kind` say what it is, as in "apps/v1" and "Deployment".
   std::string api_version{};
   std::string kind{};
+  /// It is typed, since it is the same for every kind.
   ObjectMeta metadata{};
   /// Every other top-level field, such as "spec" and "status".
   JsonObject content{};

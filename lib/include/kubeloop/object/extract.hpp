@@ -35,6 +35,7 @@ class Extracted {
         extraction_(
             detail::extract(*detail::table_of<T>(), &object, manager, subresource, &part_)) {}
 
+  /// `*` and `->` reach the extracted part, to read it or change it.
   T& operator*() { return part_; }
   const T& operator*() const { return part_; }
   T* operator->() { return &part_; }

@@ -14,10 +14,13 @@ struct CelRule {
   /// The type of the cause that a client gets.
   enum class Reason : std::uint8_t { invalid, forbidden, required, duplicate };
 
+  /// The expression, which must be true of `self`.
   std::string_view cel{};
+  /// What the sender reads if it is not. Empty leaves that to the server, which quotes the rule.
   std::string_view message{};
   /// CEL that gives the message. If it fails, or gives an empty one, `message` is used.
   std::string_view message_expression{};
+  /// What a client sees as the type of the failure.
   Reason reason = Reason::invalid;
   /// The field that is blamed, as a path of JSON names from `self`, such as ".limits.cpu".
   std::string_view field_path{};
@@ -55,6 +58,7 @@ constexpr void note_rule(SchemaNotes& notes, const CelRule& rule, int depth) {
 template <class Member>
 class FieldOptions {
  public:
+  /// KUBELOOP_FIELDS makes one for each member, and appends the options that you give.
   constexpr explicit FieldOptions(std::string_view json_name) { name(json_name); }
 
   /// The name in JSON, where camelCase gives the wrong one.
@@ -92,6 +96,7 @@ class FieldOptions {
   /// The same, but a field that is absent or zero may still be set.
   constexpr FieldOptions& immutable_once_set() { return add({.kind = Kind::immutable_once_set}); }
 
+  /// `minimum` and `maximum` bound a number, and allow the bound itself.
   template <class Number>
   constexpr FieldOptions& minimum(Number least) {
     return number("minimum", least);
@@ -100,6 +105,7 @@ class FieldOptions {
   constexpr FieldOptions& maximum(Number most) {
     return number("maximum", most);
   }
+  /// `greater_than` and `less_than` bound a number, and refuse the bound itself.
   template <class Number>
   constexpr FieldOptions& greater_than(Number bound) {
     return minimum(bound).add_to_leaf({.kind = Kind::flag, .name = "exclusiveMinimum"});
@@ -108,6 +114,7 @@ class FieldOptions {
   constexpr FieldOptions& less_than(Number bound) {
     return maximum(bound).add_to_leaf({.kind = Kind::flag, .name = "exclusiveMaximum"});
   }
+  /// The number must be divisible by `factor`.
   template <class Number>
   constexpr FieldOptions& multiple_of(Number factor) {
     return number("multipleOf", factor);
@@ -119,21 +126,22 @@ class FieldOptions {
     for (const std::string_view value : values) add_to_leaf({.kind = Kind::choice, .text = value});
     return *this;
   }
-  /// In characters.
+  /// `min_length` and `max_length` bound the length of a string, in characters.
   constexpr FieldOptions& min_length(std::uint32_t least) { return length("minLength", least); }
   constexpr FieldOptions& max_length(std::uint32_t most) { return length("maxLength", most); }
-  /// In RE2's syntax. It may match anywhere, unless it has ^ and $.
+  /// A regular expression that the string must match, in RE2's syntax. It may match anywhere,
+  /// unless it has ^ and $.
   constexpr FieldOptions& pattern(std::string_view expression) {
     static_assert(may_hold_text, "pattern() is for a std::string or an IntOrString");
     return add_to_leaf({.kind = Kind::text, .name = "pattern", .text = expression});
   }
-  /// One that Kubernetes checks, such as "uri", "hostname", "ipv4", "cidr" or "uuid".
+  /// A format that Kubernetes checks, such as "uri", "hostname", "ipv4", "cidr" or "uuid".
   constexpr FieldOptions& format(std::string_view format_name) {
     static_assert(holds_text, "format() is for a std::string");
     return add_to_leaf({.kind = Kind::text, .name = "format", .text = format_name});
   }
 
-  /// Of a list or a map.
+  /// `min_items` and `max_items` bound the size of a list or a map.
   constexpr FieldOptions& min_items(std::uint32_t least) {
     return size(Layers::is_list ? "minItems" : "minProperties", least);
   }
@@ -233,6 +241,7 @@ class FieldOptions {
 /// InvalidArgument for one that leads to no fitting field.
 class ResourceOptions {
  public:
+  /// KUBELOOP_RESOURCE makes one, and appends the options that you give.
   constexpr explicit ResourceOptions(std::string_view kind_name) { kind(kind_name); }
 
   /// The kind, where it is not the struct's name.
@@ -240,6 +249,7 @@ class ResourceOptions {
     kind_.kind = kind_name;
     return *this;
   }
+  /// Its objects are in no namespace. By default a resource is namespaced.
   constexpr ResourceOptions& cluster_scoped() {
     kind_.scope = Scope::cluster;
     return *this;

@@ -40,6 +40,7 @@ bool add_field_at(MemberPlace place, const TypeTable* type, bool last, FieldChai
 template <class T>
 class FieldPath {
  public:
+  /// Takes pointers to members, from T inwards.
   template <class Member, class... Rest>
   FieldPath(Member T::* first, Rest... rest) {  // NOLINT(google-explicit-constructor)
     append<T>({.table = detail::table_of<T>()}, first, rest...);

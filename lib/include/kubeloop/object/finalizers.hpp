@@ -6,13 +6,14 @@
 
 namespace kubeloop {
 
+/// Whether that name is among the object's finalizers.
 bool has_finalizer(const ObjectMeta& metadata, std::string_view name);
 
-/// Whether it was missing. Throws InvalidArgument unless the name is like "example.com/cleanup".
-/// A server takes no new finalizer on an object that is being deleted.
+/// Adds it, and tells whether it was missing. Throws InvalidArgument unless the name is like
+/// "example.com/cleanup". A server takes no new finalizer on an object that is being deleted.
 bool add_finalizer(ObjectMeta& metadata, std::string_view name);
 
-/// Whether there was one to remove.
+/// Removes it, and tells whether it was there.
 bool remove_finalizer(ObjectMeta& metadata, std::string_view name);
 
 }  // namespace kubeloop

@@ -6,11 +6,12 @@
 #include <kubeloop/object/crd.hpp>
 #include <kubeloop/object/detail/generated.hpp>
 
-/// Ends the body of a struct, and of a struct that a server stores.
+/// Ends the body of a struct.
 #define KUBELOOP_GENERATED_STRUCT(Type)         \
   ::kubeloop::UnknownFields unknown_fields{};   \
   bool operator==(const Type&) const = default; \
   static const ::kubeloop::detail::TypeTable kubeloop_table;
+/// Ends the body of a struct that a server stores.
 #define KUBELOOP_GENERATED_RESOURCE(Type)         \
   KUBELOOP_GENERATED_STRUCT(Type)                 \
   static constexpr bool kubeloop_resource = true; \
@@ -45,7 +46,7 @@
 
 namespace kubeloop {
 
-/// Its options mean what those of FieldOptions do.
+/// Describes one member of a generated struct. KUBELOOP_MEMBER makes one.
 class GeneratedMember {
  public:
   constexpr GeneratedMember() = default;
@@ -53,6 +54,7 @@ class GeneratedMember {
                             std::size_t offset)
       : field_{.name = json_name, .type = type, .offset = static_cast<std::uint32_t>(offset)} {}
 
+  /// `required`, `base64`, `merge_keys`, `as_set` and `atomic` mean what those of FieldOptions do.
   constexpr GeneratedMember& required() {
     field_.presence = detail::Presence::required;
     field_.mandatory = true;
@@ -86,15 +88,17 @@ class GeneratedMember {
 /// Names a generated resource, which is namespaced and has no subresource unless told otherwise.
 class GeneratedKind {
  public:
+  /// Keeps the views and not the text, so give it literals.
   constexpr GeneratedKind(std::string_view group, std::string_view version, std::string_view kind,
                           std::string_view plural)
       : kind_{.group = group, .version = version, .kind = kind, .plural = plural} {}
 
+  /// Its objects are in no namespace.
   constexpr GeneratedKind& cluster_scoped() {
     kind_.scope = Scope::cluster;
     return *this;
   }
-  /// Separated by commas.
+  /// Those that it has, separated by commas, as in "status,scale".
   constexpr GeneratedKind& subresources(std::string_view names) {
     kind_.subresources = names;
     return *this;

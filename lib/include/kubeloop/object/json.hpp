@@ -9,6 +9,7 @@
 
 namespace kubeloop {
 
+/// `Json`, `JsonObject` and `JsonArray` are the types of Boost.JSON, and have all of its API.
 using Json = boost::json::value;
 using JsonObject = boost::json::object;
 using JsonArray = boost::json::array;

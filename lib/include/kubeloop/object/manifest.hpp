@@ -9,6 +9,7 @@
 
 namespace kubeloop {
 
+/// The largest file that `read_manifest` reads: 256 MiB.
 inline constexpr std::size_t max_manifest_bytes = std::size_t{256} << 20U;
 
 /// Every object of YAML or JSON text, in order. Empty documents are skipped, and a `List`, a list

@@ -7,7 +7,8 @@
 
 namespace kubeloop {
 
-/// Names one object of a kind. A cluster-scoped object has no namespace.
+/// Names one object of a kind, by its `namespace_` and its `name`. A cluster-scoped object has no
+/// namespace. Keys can be sorted and hashed.
 struct ObjectKey {
   std::string namespace_{};
   std::string name{};
@@ -20,6 +21,7 @@ struct ObjectKey {
   auto operator<=>(const ObjectKey&) const = default;
 };
 
+/// The namespace and the name in that metadata, or in that of an object.
 inline ObjectKey key_of(const ObjectMeta& metadata) { return {metadata.namespace_, metadata.name}; }
 
 template <class T>

@@ -39,7 +39,7 @@ void set_controller(ObjectMeta& child, const Owner& owner) {
   detail::add_owner(child, std::move(reference), owner.metadata);
 }
 
-/// Whether there was a reference to remove.
+/// Removes the reference to `owner`, and tells whether there was one.
 bool remove_owner(ObjectMeta& child, const ObjectMeta& owner);
 
 }  // namespace kubeloop

@@ -29,47 +29,54 @@ class Quantity {
   /// Reads as an API server does: what is finer than 1e-9 rounds away from zero, and a value with
   /// a binary suffix stops at 2^63 - 1. Throws DecodeError.
   static Quantity parse(std::string_view text);
+  /// Whole units: 2000 is "2k" in the decimal format.
   static Quantity from_integer(std::int64_t value, Format format = Format::decimal);
   /// Thousandths: 250 is "250m".
   static Quantity from_milli(std::int64_t value);
   /// With binary suffixes: 1048576 is "1Mi".
   static Quantity from_bytes(std::int64_t value) { return from_integer(value, Format::binary); }
 
+  /// `is_set` and `bool` are false only for an unset Quantity, and true for one that is "0".
   [[nodiscard]] bool is_set() const { return set_; }
   explicit operator bool() const { return set_; }
-  /// True when unset, too.
+  /// Whether the amount is zero. True when unset, too.
   [[nodiscard]] bool is_zero() const { return low_ == 0 && high_ == 0; }
+  /// The family of suffixes that it was read or made with. Comparisons ignore it.
   [[nodiscard]] Format format() const { return format_; }
 
   /// The canonical text: 1.5 is "1500m" and 1.5Gi is "1536Mi". Unset gives "0".
   [[nodiscard]] std::string to_string() const;
-  /// Rounded away from zero. Throws InvalidArgument if that does not fit.
+  /// In whole units, rounded away from zero. Throws InvalidArgument if that does not fit.
   [[nodiscard]] std::int64_t value() const;
   /// In thousandths, rounded away from zero. Throws InvalidArgument if that does not fit.
   [[nodiscard]] std::int64_t milli_value() const;
   /// The nearest double.
   [[nodiscard]] double to_double() const;
 
-  /// A sum keeps the format of its left side, unless that is zero.
+  /// `+=` and `-=` are exact. The result keeps the format of its left side, unless that is zero.
   Quantity& operator+=(const Quantity& other);
   Quantity& operator-=(const Quantity& other) { return *this += -other; }
+  /// Exact, and keeps the format. An unset Quantity stays unset.
   Quantity& operator*=(std::int64_t factor);
   /// A fraction would silently be cut to an integer.
   Quantity& operator*=(std::floating_point auto) = delete;
+  /// The same amount with the other sign.
   Quantity operator-() const;
 
+  /// `+`, `-` and `*` give what the assignments above would.
   friend Quantity operator+(Quantity left, const Quantity& right) { return left += right; }
   friend Quantity operator-(Quantity left, const Quantity& right) { return left -= right; }
   friend Quantity operator*(Quantity left, std::integral auto right) { return left *= right; }
   friend Quantity operator*(std::integral auto left, Quantity right) { return right *= left; }
 
-  /// By value: "1Ki" equals "1024".
+  /// `==` and `<=>` go by value: "1Ki" equals "1024".
   bool operator==(const Quantity& other) const {
     return low_ == other.low_ && high_ == other.high_ && exponent_ == other.exponent_ &&
            negative_ == other.negative_ && set_ == other.set_;
   }
   std::weak_ordering operator<=>(const Quantity& other) const;
 
+  /// Writes `to_string`, or "unset".
   friend std::ostream& operator<<(std::ostream& out, const Quantity& quantity);
 
  private:

@@ -15,18 +15,21 @@ namespace kubeloop {
 class RawJson {
  public:
   RawJson() = default;
-  /// The text is checked when it is first parsed or encoded as JSON.
+  /// Keeps JSON text as it is. The text is checked when it is first parsed or encoded as JSON.
   static RawJson from_text(std::string text) {
     RawJson raw;
     raw.text_ = std::move(text);
     return raw;
   }
+  /// Keeps the value as compact JSON text.
   static RawJson from_value(const boost::json::value& value);
 
+  /// `is_set` and `bool` tell whether there is any text, be it only `null`.
   [[nodiscard]] bool is_set() const { return !text_.empty(); }
   explicit operator bool() const { return is_set(); }
+  /// The JSON as it is held. Empty if unset.
   [[nodiscard]] const std::string& text() const { return text_; }
-  /// Null if unset. Throws DecodeError.
+  /// Parses the text, anew at each call. Null if unset. Throws DecodeError.
   [[nodiscard]] boost::json::value parse() const;
 
   /// Compares values, so spacing and the order of keys do not matter.

@@ -27,11 +27,13 @@ class Timestamp {
   /// Throws DecodeError outside the years 0000 to 9999.
   static Derived from_unix(std::int64_t seconds, std::int32_t nanos = 0);
 
+  /// `is_set` and `bool` are false for a time that is unset, as a default one is.
   [[nodiscard]] bool is_set() const { return time_ != unset; }
   explicit operator bool() const { return is_set(); }
 
   /// RFC 3339 in UTC, as an API server writes it.
   [[nodiscard]] std::string to_string() const;
+  /// The whole seconds since 1970 began in UTC, rounded down.
   [[nodiscard]] std::int64_t unix_seconds() const {
     return std::chrono::floor<std::chrono::seconds>(time_).time_since_epoch().count();
   }
@@ -40,9 +42,11 @@ class Timestamp {
     const Duration fraction = time_ - std::chrono::floor<std::chrono::seconds>(time_);
     return static_cast<std::int32_t>(fraction.count());
   }
-  /// A WallTime spans only the years 1678 to 2261, so test `is_set` before mixing the two.
+  /// The time for use with std::chrono. A WallTime spans only the years 1678 to 2261, so test
+  /// `is_set` before mixing the two.
   [[nodiscard]] std::chrono::sys_time<Unit> time_point() const { return time_; }
 
+  /// `==` and `<=>` compare moments, whatever offsets they were written with.
   friend bool operator==(const Derived& left, const Derived& right) {
     return left.time_point() == right.time_point();
   }
@@ -50,14 +54,16 @@ class Timestamp {
     return left.time_point() <=> right.time_point();
   }
 
-  /// Rounded down. An unset time stays unset, and so earlier than any other.
+  /// `+` and `-` move the time, and round the result down. An unset time stays unset, and so
+  /// earlier than any other.
   friend Derived operator+(const Derived& time, Duration duration) {
     return time ? Derived(time.time_point() + std::chrono::floor<Unit>(duration)) : time;
   }
   friend Derived operator-(const Derived& time, Duration duration) {
     return time ? Derived(time.time_point() - std::chrono::ceil<Unit>(duration)) : time;
   }
-  /// At most the 292 years that a Duration holds, as for the time since one that is unset.
+  /// The time between the two. It is at most the 292 years that a Duration holds, as for the time
+  /// since one that is unset.
   friend Duration operator-(const Derived& later, const Derived& earlier) {
     constexpr Unit longest = std::chrono::floor<Unit>(Duration::max());
     return std::clamp(later.time_point() - earlier.time_point(), -longest, longest);
@@ -84,6 +90,7 @@ class MicroTime : public detail::Timestamp<MicroTime, std::chrono::microseconds>
   using Timestamp::Timestamp;
 };
 
+/// Writes `to_string`, or "unset".
 std::ostream& operator<<(std::ostream& out, const Time& time);
 std::ostream& operator<<(std::ostream& out, const MicroTime& time);
 

@@ -24,9 +24,12 @@ class UnknownFields {
     if (kept_ != nullptr) clear();
   }
 
+  /// Whether the struct had a member for all that came.
   [[nodiscard]] bool empty() const;
+  /// Forgets them, so that they are not written back.
   void clear() noexcept;
 
+  /// Always true, so that objects compare by their members alone.
   friend bool operator==(const UnknownFields& /*left*/, const UnknownFields& /*right*/) {
     return true;
   }

@@ -8,7 +8,9 @@
 
 namespace kubeloop {
 
+/// One document of a YAML text, with the lines that an error message about it would name.
 struct YamlDocument {
+  /// Its content, with anchors and merges resolved.
   Json value{};
   /// Where the value starts, from 1.
   std::size_t line{};

@@ -13,13 +13,16 @@ namespace api::core::v1 {
 struct Secret;
 }
 
+/// How an AppClient logs in to an application, and its limits. By default it does not log in.
 struct AppOptions {
   /// For each request as a whole, from the name lookup to the last byte of the reply.
   Duration timeout = std::chrono::seconds(10);
   /// With a host and a port, this chooses https. An http URL refuses it.
   std::optional<TlsOptions> tls{};
+  /// Sent in the Authorization header of each request, if it is not empty.
   std::string bearer_token{};
-  /// For basic authentication.
+  /// `username` and `password` are for basic authentication. A username with a colon throws
+  /// InvalidArgument.
   std::string username{};
   std::string password{};
   /// Further headers, such as an API key. No value of these is ever logged.
@@ -60,11 +63,14 @@ class AppPath {
 /// The application answered with a status outside 200 to 299. Redirects are among these.
 class AppError : public Error {
  public:
+  /// An AppClient makes these. The arguments are what `what`, `status` and `body` give.
   AppError(const std::string& message, int status, std::string body)
       : Error(message), status_(status), body_(std::make_shared<std::string>(std::move(body))) {}
 
+  /// The HTTP status, such as 503.
   [[nodiscard]] int status() const { return status_; }
-  /// It may repeat a credential, so the message leaves it out. Empty if it could not be read.
+  /// The body of the reply. It may repeat a credential, so the message leaves it out. Empty if it
+  /// could not be read.
   [[nodiscard]] const std::string& body() const { return *body_; }
 
  private:
@@ -88,10 +94,13 @@ class AppClient {
   explicit AppClient(std::shared_ptr<const detail::AppTarget> target)
       : target_(std::move(target)) {}
 
+  /// Sends a GET, and reads the answer as a Reply.
   template <class Reply = void>
   Task<Reply> get(const AppPath& path) const {
     return call<Reply>(*this, HttpMethod::get, path, {});
   }
+  /// `post`, `put` and `patch` send a request with that method, and `body`, if there is one, as
+  /// JSON.
   template <class Reply = void>
   Task<Reply> post(const AppPath& path) const {
     return call<Reply>(*this, HttpMethod::post, path, {});
@@ -112,7 +121,7 @@ class AppClient {
   Task<Reply> patch(const AppPath& path, const Body& body) const {
     return call<Reply>(*this, HttpMethod::patch, path, text_of(body));
   }
-  /// A DELETE.
+  /// Sends a DELETE.
   template <class Reply = void>
   Task<Reply> remove(const AppPath& path) const {
     return call<Reply>(*this, HttpMethod::delete_, path, {});

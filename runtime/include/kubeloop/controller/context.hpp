@@ -16,25 +16,31 @@ struct Pod;
 
 /// Which cached objects `Context::list` gives.
 struct Among {
-  /// Empty means that of the key that is reconciled.
+  /// The namespace to look in. Empty means that of the key that is reconciled.
   std::string namespace_{};
+  /// Looks in every namespace, whatever `namespace_` says.
   bool all_namespaces = false;
+  /// Only the objects that match. By default all do.
   Selector labels{};
 };
 
-/// `unchanged` means that nothing was stored, whether or not a request was sent.
+/// What an apply did. `unchanged` means that nothing was stored, whether or not a request was sent.
 enum class ApplyOutcome : std::uint8_t { created, changed, unchanged };
 
 /// An object as the server holds it after an apply.
 template <detail::CheckedObject T>
 struct Applied {
+  /// Never null. `*` and `->` reach it too.
   Ref<T> object{};
+  /// Whether the apply created the object, changed it, or found it as it was wanted.
   ApplyOutcome outcome{};
 
+  /// `*` and `->` reach `object`, so that the result reads like a Ref.
   const T& operator*() const { return *object; }
   const T* operator->() const { return object.get(); }
 };
 
+/// For `Context::apply` and `ObjectContext::apply_owned`. The defaults neither adopt nor delete.
 template <class T>
 struct ContextApplyOptions {
   /// Plain fields that are sent even when they are zero, such as `paused: false`.
@@ -48,11 +54,13 @@ struct ContextApplyOptions {
   std::optional<Propagation> replace{};
 };
 
+/// For `ObjectContext::ensure_owned`.
 struct EnsureOptions {
   /// Take over an existing object that has no controller, with what it holds.
   bool adopt = false;
 };
 
+/// What came of `Context::evict`.
 enum class EvictOutcome : std::uint8_t {
   /// The Pod is being deleted.
   evicted,
@@ -64,13 +72,16 @@ enum class EvictOutcome : std::uint8_t {
 
 /// How an eviction ended. It is false only if the Pod stays.
 struct Evicted {
+  /// Tells a Pod that is going from one that was gone already.
   EvictOutcome outcome{};
   /// Why it was refused.
   std::string message{};
 
+  /// False only if the eviction was refused.
   explicit operator bool() const { return outcome != EvictOutcome::refused; }
 };
 
+/// The status of a condition, which is stored as "False", "True" or "Unknown".
 enum class ConditionStatus : std::uint8_t { false_, true_, unknown };
 
 namespace detail {
@@ -132,6 +143,7 @@ class Context {
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
+  /// The namespace and the name of what is being reconciled.
   [[nodiscard]] const ObjectKey& key() const;
   /// The member of a fleet that this reconciler serves. Empty for the home cluster.
   [[nodiscard]] const std::string& cluster() const;
@@ -141,9 +153,9 @@ class Context {
   [[nodiscard]] int retries() const;
   /// A fencing token for outside systems: it is higher for each replica that takes over this key.
   [[nodiscard]] std::int64_t epoch() const;
-  /// With the controller, the key and an id for this reconcile.
+  /// A log whose lines name the controller, the key and an id for this reconcile.
   [[nodiscard]] const Logger& log() const;
-  /// Use this and no system clock, so that tests can move time.
+  /// The time on the calendar. Use this and no system clock, so that tests can move time.
   [[nodiscard]] WallTime now() const;
   /// Those that the manager is limited to, and so the only ones where `reads_live` and `writes`
   /// permit anything. Empty means all.
@@ -159,7 +171,7 @@ class Context {
   /// The same by an http or https URL, whose path goes before that of each request.
   [[nodiscard]] AppClient app(const std::string& url, const AppOptions& options = {}) const;
 
-  /// Throws an ApiError that `is_not_found()` if there is no such object.
+  /// Reads one cached object. Throws an ApiError that `is_not_found()` if there is none.
   template <detail::CheckedObject T>
   Task<Ref<T>> get(const detail::Name auto& name) const {
     return get<T>(beside_key(name));
@@ -173,7 +185,7 @@ class Context {
     return detail::typed<T>(read_one(from(source), wanted, true));
   }
 
-  /// Null if there is no such object.
+  /// Like `get`, but null if there is no such object.
   template <detail::CheckedObject T>
   Task<Ref<T>> find(const detail::Name auto& name) const {
     return find<T>(beside_key(name));
@@ -187,6 +199,7 @@ class Context {
     return detail::typed<T>(read_one(from(source), wanted, false));
   }
 
+  /// The cached objects of a kind, or of one Source. By default, those in the namespace of `key()`.
   template <detail::CheckedObject T>
   Task<Snapshot<T>> list(const Among& among = {}) const {
     return detail::as_snapshot<T>(read_many({detail::table_of<T>()}, among));

@@ -15,7 +15,8 @@ class ControllerHandle {
   ControllerHandle() = default;
   explicit ControllerHandle(std::shared_ptr<detail::Inbox> inbox) : inbox_(std::move(inbox)) {}
 
-  /// Before the controller starts the key is kept, and after it has stopped it is dropped.
+  /// Has that key reconciled. Before the controller starts the key is kept, and after it has
+  /// stopped it is dropped.
   void trigger(const ObjectKey& key) const;
 
  private:

@@ -8,14 +8,15 @@ namespace kubeloop {
 
 /// One RBAC rule.
 struct Permission {
-  /// Empty for the core group.
+  /// The API group, as in "apps". Empty for the core group.
   std::string group{};
   /// A plural, perhaps with a subresource: "pods", "pods/eviction".
   std::string resource{};
+  /// As in "get", "list" and "patch". There must be at least one.
   std::vector<std::string> verbs{};
-  /// Empty means everywhere.
+  /// Where it holds. Empty means everywhere.
   std::vector<std::string> namespaces{};
-  /// Empty means every object.
+  /// The objects that it holds for. Empty means every object.
   std::vector<std::string> names{};
   /// Only in the namespace that the operator runs in, whichever that is. `namespaces` is empty.
   bool own_namespace = false;

@@ -15,13 +15,15 @@ inline constexpr auto generation_changed = []<class T>(const Change<T>& change) 
          detail::generation_differs(*change.detail_raw().before, change.entry());
 };
 
+/// A label was added, changed or removed. The objects are not decoded to find out.
 inline constexpr auto labels_changed = []<class T>(const Change<T>& change) {
   return change.type() != ChangeType::updated ||
          !change.detail_raw().before->same_labels(change.entry());
 };
 
-/// What `part` picks from an object changed: `changed([](const Pod& pod) { return pod.status.phase;
-/// })`.
+/// What `part` picks from an object changed, as in
+///
+///     changed([](const Pod& pod) { return pod.status.phase; })
 template <class Part>
 constexpr auto changed(Part part) {
   return [part]<class T>(const Change<T>& change) {
@@ -30,6 +32,7 @@ constexpr auto changed(Part part) {
   };
 }
 
+/// An annotation was added, changed or removed.
 inline constexpr auto annotations_changed =
     changed([](const auto& object) -> const auto& { return object.metadata.annotations; });
 

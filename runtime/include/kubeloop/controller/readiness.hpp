@@ -9,20 +9,25 @@ namespace kubeloop {
 
 /// What `readiness` found. It is true only if the object is ready.
 struct [[nodiscard]] Readiness {
+  /// How far an object is.
   enum class State : std::uint8_t {
+    /// It is not ready yet, and may still get there.
     waiting,
     ready,
     /// Its controller has given up, or says that it is stuck.
     failed,
   };
 
+  /// `bool` and `failed` are short ways to test this.
   State state{};
   /// A word in CamelCase, fit for a condition.
   std::string reason{};
   /// It names the object, and says what is missing.
   std::string message{};
 
+  /// True only if the object is ready.
   explicit operator bool() const { return state == State::ready; }
+  /// Whether it is stuck, and not merely on its way.
   [[nodiscard]] bool failed() const { return state == State::failed; }
   bool operator==(const Readiness&) const = default;
 };

@@ -37,17 +37,23 @@ Task<> do_nothing();
 
 }  // namespace detail
 
-/// Reconciles the objects of kind T.
+/// Reconciles the objects of kind T. Derive from it, override `reconcile` and mostly `setup` too,
+/// and give the class to `Manager::add`.
 template <detail::CheckedObject T>
 class Reconciler : public detail::AnyReconciler {
  public:
+  /// Inside a reconciler, `Setup`, `Context` and `TaskContext` name the forms that know T.
   using Setup = ObjectSetup<T>;
   using Context = ObjectContext<T>;
   using TaskContext = ObjectTaskContext<T>;
 
-  /// Runs once, before there is any connection to a cluster.
+  /// Declares all that the reconciler reads and writes besides its own objects. It runs once,
+  /// before there is any connection to a cluster.
   virtual void setup(Setup& /*setup*/) {}
 
+  /// Closes the gap between what `object` asks for and what exists. It must reach the right end
+  /// from any state, and change nothing once it is there. One key never runs twice at once. An
+  /// exception retries the key with backoff.
   virtual Task<Result> reconcile(const T& object, Context& context) = 0;
 
   /// Runs in place of `reconcile` for a deleted object that has the finalizer of `setup`. It may
@@ -86,7 +92,10 @@ class Reconciler : public detail::AnyReconciler {
 /// keys come from `Setup::watches`, `starts_with` and `handle`, and `setup` must give it a name.
 class KeyReconciler : public detail::AnyReconciler {
  public:
+  /// Gives the controller its name, and declares its keys and all that it touches. It runs once,
+  /// before there is any connection to a cluster.
   virtual void setup(Setup& setup) = 0;
+  /// As `Reconciler::reconcile`, but it gets only the key, and reads what it needs.
   virtual Task<Result> reconcile(const ObjectKey& key, Context& context) = 0;
 
  private:

@@ -51,7 +51,7 @@ class [[nodiscard]] Result : public detail::CoReturned<Result> {
   static Result waiting(const State& child, Duration delay) {
     return waiting(child.reason, child.message, delay);
   }
-  /// These say nothing of the object, as when it is paused: Ready stays as it is.
+  /// `done` and `after` say nothing of the object, as when it is paused: Ready stays as it is.
   static Result done() { return Result(std::nullopt, Says::nothing); }
   static Result after(Duration delay) { return Result(delay, Says::nothing); }
 
@@ -99,7 +99,9 @@ class TerminalError : public Error {
 /// A failure that knows when to try again. It replaces the backoff for this once.
 class RetryError : public Error {
  public:
+  /// The reconcile counts as failed, with this message.
   RetryError(const std::string& message, Duration delay) : Error(message), delay_(delay) {}
+  /// How long the key waits before it runs again, unless something changes.
   [[nodiscard]] Duration delay() const { return delay_; }
 
  private:

@@ -22,7 +22,8 @@ class Setup {
   void former_field_manager(std::string_view manager);
   /// How many keys run at once, 1 by default. They share a thread and interleave at each co_await.
   void concurrency(int keys);
-  /// By default, from 5 ms doubling up to 1000 s. Keys that fail together also share a budget.
+  /// How long a key waits after a failure: by default, from 5 ms doubling up to 1000 s. Keys that
+  /// fail together also share a budget.
   void backoff(RateLimiter limiter);
   /// A reconcile that takes longer is cancelled, and counts as failed. By default there is no
   /// limit.
@@ -59,6 +60,7 @@ class Setup {
   void writes() {
     permits(resource_of<T>(), {"get", "create", "update", "patch", "delete"});
   }
+  /// Permits these verbs on a resource, through `Context::client()`.
   void permits(const ApiResource& resource, std::vector<std::string> verbs);
   /// Any other rule, such as for a subresource.
   void permits(Permission permission);
@@ -69,6 +71,7 @@ class Setup {
 
   /// Reconciles this key at start, though nothing names it.
   void starts_with(ObjectKey key) { declaration_.initial_keys.push_back(std::move(key)); }
+  /// A way to trigger this controller's keys from outside, such as from another thread.
   [[nodiscard]] ControllerHandle handle() const { return declaration_.handle; }
   /// The manager's registry, for the reconciler's own metrics.
   [[nodiscard]] Metrics metrics() const { return declaration_.metrics; }

@@ -81,6 +81,7 @@ class OwnedSource : public Source<T> {
  public:
   using Source<T>::Source;
 
+  /// `when` and `debounce` are those of Source, and keep the type that `prune` needs.
   template <std::predicate<const Change<T>&> Predicate>
   OwnedSource& when(Predicate predicate) {
     Source<T>::when(std::move(predicate));

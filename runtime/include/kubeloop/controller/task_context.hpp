@@ -44,7 +44,7 @@ class ObjectTaskContext : private Context {
   }
   /// Has the object reconciled, at once also if it is backing off.
   void trigger() const { detail::trigger_from(task_); }
-  /// With the controller, the key and the task's name.
+  /// A log whose lines name the controller, the key and the task.
   [[nodiscard]] const Logger& log() const { return detail::log_of(task_); }
 
  private:

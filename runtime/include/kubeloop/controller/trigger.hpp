@@ -35,10 +35,13 @@ struct Debounce {
 /// One reason why a reconcile runs. It is for logs and people: a reconciler that acts on it goes
 /// wrong after a restart, when every object is merely `added`.
 struct Trigger {
+  /// The first three are changes of an object. `retry` follows a failure, `timer` is the delay of a
+  /// Result, `external` comes from a ControllerHandle, and `task` from a task of the object.
   enum class Cause : std::uint8_t { added, updated, deleted, resync, retry, timer, external, task };
 
+  /// Decides which of the members below are set.
   Cause cause{};
-  /// The object that changed, where one did.
+  /// The `kind` and the `key` of the object that changed, where one did.
   std::string kind{};
   ObjectKey key{};
   /// The name of the object's task that asked for it, or that failed.

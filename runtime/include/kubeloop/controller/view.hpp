@@ -18,6 +18,8 @@ struct View {
   ApiResource resource{};
   /// Empty means those of the manager, which by default are all.
   std::vector<std::string> namespaces{};
+  /// The cache holds only the objects that match both `labels` and `fields`. The server sends no
+  /// other.
   Selector labels{};
   FieldSelector fields{};
   /// Trims each object before it is cached. Its identity, owners and finalizers stay as they are.

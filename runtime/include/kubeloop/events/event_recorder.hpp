@@ -4,19 +4,23 @@
 
 namespace kubeloop {
 
+/// `warning` is for what may need someone's attention, and `normal` for all else.
 enum class EventType : std::uint8_t { normal, warning };
 
 /// The object that an Event is about. `kubectl describe` finds its Events by the UID.
 struct EventSubject {
+  /// `api_version` and `kind` say what the object is, as in "apps/v1" and "Deployment".
   std::string api_version{};
   std::string kind{};
   /// Empty for a cluster-scoped object, whose Events go to the namespace "default".
   std::string namespace_{};
+  /// `name`, `uid` and `resource_version` are those in the object's metadata.
   std::string name{};
   std::string uid{};
   std::string resource_version{};
 };
 
+/// Who an EventRecorder says that it is, and how many Events it writes at most.
 struct EventRecorderOptions {
   /// Who reports, as in "website-controller". Empty means the client's field manager.
   std::string component{};

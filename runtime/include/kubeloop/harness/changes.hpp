@@ -10,6 +10,8 @@
 
 namespace kubeloop::fake {
 
+/// Which changes `explore_changes` tries.
+///
 /// Fields are named by their JSON path, with `[*]` for the items of a list and `.*` for the values
 /// of a map: "spec.image", "spec.users[*].role".
 struct ChangeOptions {
@@ -27,8 +29,9 @@ struct ChangeOptions {
   ClusterOptions cluster{};
 };
 
+/// What `explore_changes` tried, when all of it passed.
 struct ChangeSummary {
-  /// How many sequences passed, and how many changes the server accepted in them.
+  /// How many `sequences` passed, and how many `changes` the server accepted in them.
   int sequences = 0;
   int changes = 0;
   /// How many of those sequences went back to the first spec from one that cannot work.
@@ -38,9 +41,11 @@ struct ChangeSummary {
   /// Fields of which the server refused every change. They are immutable, or need `values`.
   std::vector<std::string> refused{};
 
+  /// A line of totals, and a line each for the fields without effect and the refused ones, if any.
   [[nodiscard]] std::string to_string() const;
 };
 
+/// Writes `to_string`.
 std::ostream& operator<<(std::ostream& out, const ChangeSummary& summary);
 
 namespace detail {

@@ -113,8 +113,8 @@ class Checks {
     allow_leftover(resource_of<T>().kind, std::move(only));
   }
 
-  // The same for a stand-in, or for a kind that has no C++ type.
-
+  /// `allow_difference`, `allow_extra` and `allow_leftover` also take the name of a stand-in, or of
+  /// a kind that has no C++ type.
   void allow_difference(std::string kind, Only only = {});
   void allow_extra(std::string kind, Only only = {});
   void allow_leftover(std::string kind, Only only = {});

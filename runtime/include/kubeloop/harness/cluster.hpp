@@ -9,9 +9,11 @@
 
 namespace kubeloop::fake {
 
+/// How a Cluster begins, and what it lets the operator do.
 struct ClusterOptions {
   /// Decides UIDs, generated names and jitter.
   std::uint64_t seed = 1;
+  /// What `Cluster::now` gives until time first moves.
   WallTime start = std::chrono::sys_days(std::chrono::year(2025) / 1 / 1);
   /// For names and objects that have no namespace.
   std::string namespace_ = "default";
@@ -19,8 +21,10 @@ struct ClusterOptions {
   bool enforce_permissions = true;
   /// One key that runs more often than this, timers apart, is taken never to settle.
   int reconcile_limit = 200;
+  /// For the operator under test, as its flags would set them.
   ManagerOptions manager{};
-  /// More than one elect a leader, unless `manager` has `shard`.
+  /// How many processes of the operator run. More than one elect a leader, unless `manager` has
+  /// `shard`.
   int replicas = 1;
   /// For `Cluster::timeline`.
   bool keep_timeline = false;
@@ -33,6 +37,7 @@ struct ClusterOptions {
 /// It is the operator's home server, and holds any others.
 class Cluster : public Server, public TestCluster {
  public:
+  /// A new server, with no reconciler yet. Nothing runs until the test says so.
   explicit Cluster(const ClusterOptions& options = {});
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
@@ -68,8 +73,8 @@ class Cluster : public Server, public TestCluster {
 
   // Replicas
 
-  /// They count from 0, in the order in which they were added, and those that have ended keep their
-  /// numbers. Throws InvalidArgument if there is no such replica.
+  /// One of the operator's processes. They count from 0, in the order in which they were added, and
+  /// those that have ended keep their numbers. Throws InvalidArgument if there is no such replica.
   Replica& replica(std::size_t index);
   /// The replica that is working, or of shards the one that runs what is not sharded. Throws
   /// TestFailure if there is none, as before the first `settle`.
@@ -94,17 +99,20 @@ class Cluster : public Server, public TestCluster {
   /// The server keeps its objects. Throws InvalidArgument unless `join` has made it a member.
   void leave(const std::string& name);
 
-  // Checks. Both throw TestFailure.
+  // Checks
 
-  /// Must hold after every write to any server from now on. It may read from them.
+  /// Must hold after every write to any server from now on, or TestFailure is thrown. It may read
+  /// from the servers.
   void always(std::string claim, std::function<bool()> holds) override;
-  /// Must hold now. Under `explore`, use this in place of a test framework's assertions.
+  /// Throws TestFailure unless it holds now. Under `explore`, use this in place of a test
+  /// framework's assertions.
   void expect(std::string_view claim, bool holds) override;
 
-  // Records, since the start or `clear_records`.
+  // Records
 
+  /// The reconciles that have ended since the start or `clear_records`, oldest first.
   [[nodiscard]] const std::vector<RecordedReconcile>& reconciles() const;
-  /// Those of every server.
+  /// Forgets the recorded reconciles, and the recorded requests of every server.
   void clear_records();
   /// Names the part of the test that begins here, for timelines and for the summary of `explore`.
   void phase(const std::string& name);
@@ -115,6 +123,7 @@ class Cluster : public Server, public TestCluster {
   // The parts
 
   [[nodiscard]] WallTime now() const override;
+  /// The loop that all of the cluster runs on, for a stand-in that needs its virtual clock.
   [[nodiscard]] const Loop& loop() const;
 
  private:

@@ -5,13 +5,15 @@
 
 namespace kubeloop::fake {
 
+/// How many runs `explore` makes, and with which faults.
 struct ExploreOptions {
-  /// To repeat a failure, give its seed here and set `seeds` to 1.
+  /// The seed of the first run. To repeat a failure, give its seed here and set `seeds` to 1.
   std::uint64_t first_seed = 1;
+  /// How many seeds are tried, from `first_seed` on.
   int seeds = 500;
   /// The most faults in one run. After its last, the operator must converge.
   int most_faults = 6;
-  /// Empty means all.
+  /// The faults to choose from. Empty means all.
   std::vector<Fault> faults{};
   /// Its seed is replaced, and its log gets only what the fake says that it does not model.
   ClusterOptions cluster{};
@@ -26,6 +28,7 @@ struct ExploreOptions {
 
 /// What was tried in one phase of a scenario, or with one kind of fault.
 struct Coverage {
+  /// That of the phase, or of the fault.
   std::string name{};
   /// The moments of the run with no faults at which one can strike.
   int points = 0;
@@ -37,8 +40,10 @@ struct Coverage {
 
 /// How many runs passed, and where their faults struck.
 struct ExploreSummary {
+  /// How many `runs` passed, and how many `faults` struck in them.
   int runs = 0;
   int faults = 0;
+  /// `points` and `covered` are as in Coverage, for the whole scenario.
   int points = 0;
   int covered = 0;
   /// In the scenario's order. Until it calls `Cluster::phase`, each of its steps is one.
@@ -50,16 +55,19 @@ struct ExploreSummary {
   [[nodiscard]] std::string to_string() const;
 };
 
+/// Writes `to_string`.
 std::ostream& operator<<(std::ostream& stream, const ExploreSummary& summary);
 
 /// Says which seed failed and how, with a timeline in which only the faults that matter are left.
 class ExploreFailure : public TestFailure {
  public:
+  /// `explore` makes these. The arguments are what `what`, `seed` and `faults` give.
   ExploreFailure(const std::string& message, std::uint64_t seed, std::vector<Fault> faults)
       : TestFailure(message),
         seed_(seed),
         faults_(std::make_shared<const std::vector<Fault>>(std::move(faults))) {}
 
+  /// Give this as `first_seed`, with `seeds` set to 1, to repeat the run.
   [[nodiscard]] std::uint64_t seed() const { return seed_; }
   /// Without any one of these the scenario passes.
   [[nodiscard]] const std::vector<Fault>& faults() const { return *faults_; }

@@ -7,6 +7,8 @@
 
 namespace kubeloop::fake {
 
+/// What can go wrong in a test. `explore` places these by itself, and `Server::fail` where you say.
+/// Those from `webhook_down` on are caused only by `explore`.
 enum class Fault : std::uint8_t {
   // These hit a request.
 
@@ -27,9 +29,9 @@ enum class Fault : std::uint8_t {
 
   // These hit an event of a watch.
 
-  /// It, and all behind it, come some seconds late.
+  /// An event of a watch, and all behind it, come some seconds late.
   lag,
-  /// The connection breaks before it.
+  /// The connection of a watch breaks before an event.
   broken_watch,
   /// Likewise, and the server forgets its history: the cache gets 410 and must list again.
   expired_watch,
@@ -56,9 +58,9 @@ enum class Fault : std::uint8_t {
 
   // These hit a write of an operator that has several replicas. Only `explore` causes them.
 
-  /// For some seconds that replica reaches no server, and the reply is lost.
+  /// For some seconds a replica reaches no server, and the reply to its write is lost.
   cut_off_replica,
-  /// It is stopped gracefully, and some seconds later another starts.
+  /// A replica is stopped gracefully, and some seconds later another starts.
   replaced_replica,
   /// A further replica starts, and is stopped a while later.
   added_replica,
@@ -73,6 +75,7 @@ struct RequestMatch {
   std::string verb{};
   /// A plural, with its subresource if there is one: "deployments", "websites/status".
   std::string resource{};
+  /// The name of the object, without its namespace.
   std::string name{};
 };
 

@@ -22,10 +22,13 @@ class Objects {
   Objects& operator=(const Objects&) = delete;
   virtual ~Objects() = default;
 
+  /// Stores a new object, and gives it as the server then holds it.
   template <WholeObject T>
   T create(const T& object) {
     return send<T>(Verb::create, object);
   }
+  /// `update` replaces the object, and `update_status` its status. Either is a conflict if the
+  /// object changed since it was read, so `edit` is mostly easier.
   template <WholeObject T>
   T update(const T& object) {
     return send<T>(Verb::update, object);
@@ -49,6 +52,7 @@ class Objects {
          const std::type_identity_t<std::function<void(T&)>>& change) {
     return edit<T>(named(name), change);
   }
+  /// Deletes the object as a user would, so one with finalizers stays until they are removed.
   template <Resource T>
   void remove(const ObjectKey& key, Propagation propagation = Propagation::background) {
     remove_object(*kubeloop::detail::table_of<T>(), key, propagation);
@@ -60,6 +64,7 @@ class Objects {
   }
   /// Creates every object of a manifest, in order, with its status. One that exists is replaced.
   void load_yaml(std::string_view manifest);
+  /// The same for a file.
   void load_file(const std::filesystem::path& manifest);
   /// For a custom kind that nothing else brings in, such as that of an optional View.
   template <Resource T>
@@ -67,6 +72,7 @@ class Objects {
     install_kind(*kubeloop::detail::table_of<T>());
   }
 
+  /// Reads one object. Throws an ApiError that `is_not_found()` if there is none.
   template <Resource T>
   [[nodiscard]] T get(const ObjectKey& key) {
     return *std::static_pointer_cast<const T>(read(*kubeloop::detail::table_of<T>(), key, true));
@@ -75,7 +81,7 @@ class Objects {
   [[nodiscard]] T get(const kubeloop::detail::Name auto& name) {
     return get<T>(named(name));
   }
-  /// Null if there is no such object.
+  /// Like `get`, but null if there is no such object.
   template <Resource T>
   [[nodiscard]] Ref<T> find(const ObjectKey& key) {
     return std::static_pointer_cast<const T>(read(*kubeloop::detail::table_of<T>(), key, false));
@@ -84,7 +90,7 @@ class Objects {
   [[nodiscard]] Ref<T> find(const kubeloop::detail::Name auto& name) {
     return find<T>(named(name));
   }
-  /// From all namespaces, sorted by key.
+  /// The matching objects of all namespaces, sorted by key.
   template <Resource T>
   [[nodiscard]] std::vector<T> list(const Selector& labels = {}) {
     std::vector<T> objects;
@@ -102,7 +108,8 @@ class Objects {
   void make_ready(const kubeloop::detail::Name auto& name) {
     make_ready<T>(named(name));
   }
-  /// It stays failed until its spec changes, or `make_ready`.
+  /// Writes the status of a workload that has failed. It stays so until its spec changes, or
+  /// `make_ready`.
   template <Resource T>
   void make_failed(const ObjectKey& key) {
     set_workload(resource_of<T>(), key, false);
@@ -114,7 +121,7 @@ class Objects {
 
   /// The Events on the server, oldest first.
   [[nodiscard]] std::vector<RecordedEvent> events();
-  /// With every permission, for the cluster's `run`.
+  /// A client with every permission, for tasks that the cluster's `run` runs.
   [[nodiscard]] virtual Client client() const = 0;
 
  private:

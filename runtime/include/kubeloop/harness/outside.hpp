@@ -169,7 +169,7 @@ class Outside {
     return bound->take();
   }
 
-  /// The test's own way to it, with no faults.
+  /// `->` and `*` are the test's own way to the T, with no faults.
   T* operator->() const { return object_.get(); }
   T& operator*() const { return *object_; }
 

@@ -7,6 +7,7 @@ namespace kubeloop {
 
 /// Which of Kubernetes' own controllers run beside the API server. There is never a kubelet.
 enum class RealControllers : std::uint8_t {
+  /// No controller runs, so children outlive their owners.
   none,
   /// The garbage collector and the namespace controller. It takes kube-controller-manager.
   garbage_collection,
@@ -14,7 +15,9 @@ enum class RealControllers : std::uint8_t {
   workloads,
 };
 
+/// Which programs a RealCluster starts, and how its operator is set up.
 struct RealClusterOptions {
+  /// By default only etcd and kube-apiserver run.
   RealControllers controllers = RealControllers::none;
   /// Added to those of kube-apiserver, as "--feature-gates=..." might be.
   std::vector<std::string> apiserver_flags{};

@@ -36,6 +36,7 @@ class Replica {
   void resume();
   /// It runs on, but reaches no API server.
   void cut_off();
+  /// Undoes `cut_off`.
   void reconnect();
   /// Ends it for good, as SIGKILL does. Its Lease has to run out.
   void kill();

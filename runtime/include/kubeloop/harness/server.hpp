@@ -47,19 +47,23 @@ class Server : public virtual Objects {
   void hold_events() {
     hold(resource_of<T>());
   }
+  /// Delivers the events that were held, and holds no more.
   void release_events();
   /// Until `come_up`, the operator cannot reach this server. The test's own calls still do.
   void go_down();
+  /// Undoes `go_down`.
   void come_up();
 
-  // Records, since the start or `Cluster::clear_records`.
+  // Records
 
+  /// What the operator has sent to this server since the start or `Cluster::clear_records`.
   [[nodiscard]] const std::vector<RecordedRequest>& requests() const;
   /// Those that would change something, Events apart. Neither list has the replicas' election.
   [[nodiscard]] std::vector<RecordedRequest> writes() const;
 
   // The parts
 
+  /// The fake itself, for calls such as `ApiServer::compact`.
   [[nodiscard]] ApiServer& server() const;
   /// With every permission, for `Cluster::run`.
   [[nodiscard]] Client client() const override;

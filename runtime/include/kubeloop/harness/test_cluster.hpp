@@ -21,8 +21,9 @@ class TestFailure : public Error {
 /// `advance`, `run_a_while`, `eventually` and `run`.
 class TestCluster : public virtual fake::Objects, public fake::Checks {
  public:
-  /// Each start of the operator makes a new R from copies of the arguments. Share what should
-  /// survive a restart, such as a stand-in for a cloud, by shared_ptr or std::ref.
+  /// Adds a reconciler to the operator. Each start of the operator makes a new R from copies of the
+  /// arguments. Share what should survive a restart, such as a stand-in for a cloud, by shared_ptr
+  /// or std::ref.
   template <class R, class... Arguments>
   void add(Arguments... arguments) {
     add_reconciler([arguments...](Manager& manager) { manager.add<R>(arguments...); });
@@ -44,17 +45,18 @@ class TestCluster : public virtual fake::Objects, public fake::Checks {
     return detail::result_of(std::move(task), [this](Task<> inner) { finish(std::move(inner)); });
   }
 
-  // Checks. All throw fake::TestFailure.
+  // Checks
 
-  /// Must hold from now on. It may read from the cluster.
+  /// Must hold from now on, or fake::TestFailure is thrown. It may read from the cluster.
   virtual void always(std::string claim, std::function<bool()> holds) = 0;
-  /// Must hold now.
+  /// Throws fake::TestFailure unless it holds now.
   virtual void expect(std::string_view claim, bool holds) = 0;
-  /// Runs until it holds, which it must within `limit`. For what `settle` does not wait for, such
-  /// as a timer or a real garbage collector.
+  /// Runs until it holds, and throws fake::TestFailure if that takes longer than `limit`. For what
+  /// `settle` does not wait for, such as a timer or a real garbage collector.
   void eventually(std::string_view claim, const std::function<bool()>& holds,
                   Duration limit = std::chrono::minutes(5));
 
+  /// The time on the operator's calendar: virtual on the fake, and the system's on a real server.
   [[nodiscard]] virtual WallTime now() const = 0;
 
  private:

@@ -11,6 +11,7 @@
 
 namespace kubeloop {
 
+/// What holds for a whole operator. `run_operator` sets most of these from its flags.
 struct ManagerOptions {
   /// The operator's name: its user agent, the field manager of its tasks, and the first half of
   /// that of each controller with no name of its own.
@@ -31,18 +32,23 @@ struct ManagerOptions {
   Duration sync_timeout = std::chrono::minutes(2);
   /// At shutdown, reconciles that are under way get this long before they are cancelled.
   Duration shutdown_grace = std::chrono::seconds(20);
+  /// The endpoints for metrics and probes. By default a Manager opens none.
   ObserveOptions observe{};
+  /// Where the webhooks are served, if there are any.
   WebhookServerOptions webhooks{};
   /// For every client. Its `field_manager` and `log` are replaced.
   ClientOptions client{};
+  /// Where the manager, its controllers and its clients log. By default, warnings and errors go to
+  /// standard error.
   Logger log{};
   /// Whether the replicas share the work of the controllers that allow it, in place of one doing
   /// all. Their Leases are as `election` says. docs/shards.md has the details.
   bool shard = false;
 };
 
+/// For `Manager::add_task`.
 struct TaskOptions {
-  /// Without leader election or shards every task runs.
+  /// Only the leader runs the task. Without leader election or shards every task runs.
   bool leader_only = true;
   /// What the task does through its client.
   std::vector<Permission> permissions{};
@@ -68,6 +74,7 @@ constexpr void check_reconciler() {
 /// before `run`.
 class Manager {
  public:
+  /// A manager with nothing in it. Add all that it is to run before `run`.
   explicit Manager(ManagerOptions options = {});
   Manager(const Manager&) = delete;
   Manager& operator=(const Manager&) = delete;
@@ -129,8 +136,8 @@ class Manager {
   /// `run` does.
   void add_task(std::function<Task<>(Client)> task, TaskOptions options = {});
 
-  /// Admission webhooks, which docs/webhooks.md describes. They throw InvalidArgument for one that
-  /// a server would refuse or never call.
+  /// `add_defaulter` and `add_validator` add admission webhooks, which docs/webhooks.md describes.
+  /// They throw InvalidArgument for one that a server would refuse or never call.
   template <Resource T>
   void add_defaulter(Defaulter<T> handlers, WebhookOptions options = {}) {
     add_admission(
@@ -141,7 +148,7 @@ class Manager {
     add_admission(
         detail::admission_spec<T>(resource_of<T>(), std::move(handlers), std::move(options)));
   }
-  /// The same for a kind that has no struct.
+  /// `add_defaulter` and `add_validator` for a kind that has no struct.
   void add_defaulter(ApiResource resource, Defaulter<DynamicObject> handlers,
                      WebhookOptions options = {});
   void add_validator(ApiResource resource, Validator<DynamicObject> handlers,
@@ -162,8 +169,9 @@ class Manager {
 
   /// What /metrics serves: the manager's own series, and any that are added.
   [[nodiscard]] Metrics metrics() const;
-  /// A check for /healthz, or for /readyz. It fails by throwing, and whoever can reach the port
-  /// reads the message. It runs on the endpoints' thread, so it must be quick and thread-safe.
+  /// `add_health_check` adds a check to /healthz, and `add_readiness_check` to /readyz. It fails by
+  /// throwing, and whoever can reach the port reads the message. It runs on the endpoints' thread,
+  /// so it must be quick and thread-safe.
   void add_health_check(std::string name, std::function<void()> check);
   void add_readiness_check(std::string name, std::function<void()> check);
 
@@ -171,8 +179,8 @@ class Manager {
   [[nodiscard]] std::vector<Permission> permissions() const;
   /// All that it needs in each member of its fleet.
   [[nodiscard]] std::vector<Permission> member_permissions() const;
-  /// Those of the operator's own kinds. Throws InvalidArgument if a reconciled custom kind is named
-  /// by neither `installs` nor `expects`, or if a kind is converted, which takes an endpoint.
+  /// The CRDs of the operator's own kinds. Throws InvalidArgument if a reconciled custom kind is
+  /// named by neither `installs` nor `expects`, or if a kind is converted, which takes an endpoint.
   [[nodiscard]] std::vector<DynamicObject> crds() const;
   /// The same, where converted kinds call the webhook at `endpoint`.
   [[nodiscard]] std::vector<DynamicObject> crds(const WebhookEndpoint& endpoint) const;

@@ -7,6 +7,7 @@
 
 namespace kubeloop {
 
+/// How and where the operator is to be installed. Only `image` must be given.
 struct InstallOptions {
   /// Its entry point is the operator, and its user a number other than 0.
   std::string image{};

@@ -28,9 +28,11 @@ class Flags {
   detail::FlagParser& parser_;
 };
 
+/// What `run_operator` cannot learn from the command line.
 struct OperatorOptions {
   /// For `--help`.
   std::string description{};
+  /// Adds the operator's own flags. It is called before the command line is read.
   std::function<void(Flags&)> flags{};
   /// Flags override these. A name that is left alone becomes the program's, and the log is
   /// replaced.

@@ -24,8 +24,9 @@ using MetricLabels = std::map<std::string, std::string>;
 /// A total that only rises.
 class Counter {
  public:
-  /// Throws InvalidArgument for an amount that is negative or not a number.
+  /// Raises the total. Throws InvalidArgument for an amount that is negative or not a number.
   void add(double amount = 1) const;
+  /// The total so far, as for a test.
   [[nodiscard]] double value() const;
 
  private:
@@ -36,8 +37,10 @@ class Counter {
 /// A value that rises and falls.
 class Gauge {
  public:
+  /// `set` replaces the value, and `add` changes it by an amount that may be negative.
   void set(double value) const;
   void add(double amount) const;
+  /// What a scrape would report now.
   [[nodiscard]] double value() const;
 
  private:
@@ -48,10 +51,11 @@ class Gauge {
 /// Counts values by bucket.
 class Histogram {
  public:
-  /// Throws InvalidArgument for a value that is not a number.
+  /// Counts one value. Throws InvalidArgument for a value that is not a number.
   void observe(double value) const;
-  /// In seconds.
+  /// The same for a time, which is counted in seconds.
   void observe(Duration time) const;
+  /// `count` is how many values were observed, and `sum` is their total.
   [[nodiscard]] std::uint64_t count() const;
   [[nodiscard]] double sum() const;
 
@@ -66,13 +70,16 @@ class Histogram {
 /// a clash of types or buckets, and help that is not one line of text throw InvalidArgument.
 class Metrics {
  public:
+  /// A new, empty registry. A manager serves only that of `Manager::metrics`.
   Metrics();
 
+  /// `counter` and `gauge` give the series with that name and those labels. A new one starts at 0.
   [[nodiscard]] Counter counter(const std::string& name, const std::string& help,
                                 const MetricLabels& labels = {}) const;
   [[nodiscard]] Gauge gauge(const std::string& name, const std::string& help,
                             const MetricLabels& labels = {}) const;
-  /// `buckets` are rising upper bounds. By default they suit times from 5 ms to 10 s.
+  /// The same for a histogram. `buckets` are rising upper bounds. By default they suit times from 5
+  /// ms to 10 s.
   [[nodiscard]] Histogram histogram(const std::string& name, const std::string& help,
                                     const MetricLabels& labels = {},
                                     const std::vector<double>& buckets = {}) const;

@@ -15,6 +15,8 @@ struct ObserveOptions {
   bool metrics_secure = true;
   /// Holds the certificate and key, which may change at any time. Empty means a self-signed pair.
   std::string metrics_certificate_folder{};
+  /// `metrics_certificate_name` and `metrics_key_name` are the PEM files in that folder. The
+  /// defaults are the keys of a TLS Secret.
   std::string metrics_certificate_name = "tls.crt";
   std::string metrics_key_name = "tls.key";
   /// Serves /debug/controllers beside /metrics.

@@ -11,6 +11,7 @@
 
 namespace kubeloop {
 
+/// How a WorkQueue treats keys that fail.
 struct WorkQueueOptions {
   /// Gives the delays of `add_rate_limited`.
   RateLimiter rate_limiter = exponential_limiter();
@@ -46,6 +47,7 @@ class WorkQueue {
       if (entry_ != nullptr) queue_->finish(*entry_);
     }
 
+    /// The key to work on. It is valid for as long as the item is.
     [[nodiscard]] const Key& key() const { return stored_key(*entry_).key; }
     /// The priority that the key waited with.
     [[nodiscard]] int priority() const { return priority_; }
@@ -60,12 +62,14 @@ class WorkQueue {
     int priority_;
   };
 
+  /// An empty queue, which takes the time for its delays from `loop`.
   explicit WorkQueue(Loop loop, WorkQueueOptions options = {})
       : schedule_(std::move(loop), std::move(options.rate_limiter)) {}
 
+  /// Makes the key due now. After `shut_down` it does nothing.
   void add(const Key& key, int priority = 0) { add_after(key, Duration::zero(), priority); }
 
-  /// A delay of zero or less is none.
+  /// Makes the key due after `delay`. A delay of zero or less is none.
   void add_after(const Key& key, Duration delay, int priority = 0) {
     if (!is_shut_down()) schedule_.add(entry_of(key), delay, priority);
   }
@@ -113,6 +117,7 @@ class WorkQueue {
     std::erase_if(entries_, [](const auto& pair) { return pair.second.blank(); });
   }
 
+  /// Whether `shut_down` has been called, which cannot be undone.
   [[nodiscard]] bool is_shut_down() const { return schedule_.is_shut_down(); }
   /// The keys that are due, those that wait for their own running item included.
   [[nodiscard]] std::size_t size() const { return schedule_.due(); }

@@ -11,12 +11,15 @@ namespace kubeloop {
 /// A patch or an apply arrives as the create or update that it comes to.
 enum class AdmissionOperation : std::uint8_t { create, update, delete_ };
 
+/// Who wants to do what to which object. `Admission::request` gives it.
 struct AdmissionRequest {
+  /// Lets a handler that serves several operations, as `on_write` does, tell them apart.
   AdmissionOperation operation = AdmissionOperation::create;
   /// The name is empty while the server has yet to generate it.
   ObjectKey key{};
   /// Empty for the object itself.
   std::string subresource{};
+  /// The sender, as the API server has authenticated them.
   api::authentication::v1::UserInfo user{};
   /// Nothing will be stored, so a handler must change nothing outside the object.
   bool dry_run = false;
@@ -25,13 +28,16 @@ struct AdmissionRequest {
 /// The request that a defaulter or a validator is asked about.
 class Admission : public WebhookContext {
  public:
+  /// The manager makes one for each request. A test can make one, to call a handler directly.
   Admission(AdmissionRequest request, Client client, Logger log)
       : WebhookContext(std::move(client), std::move(log)), request_(std::move(request)) {}
 
+  /// Who is asking, and for what.
   [[nodiscard]] const AdmissionRequest& request() const { return request_; }
 
   /// One short line for the sender, whether or not the request is allowed.
   void warn(std::string text) { warnings_.push_back(std::move(text)); }
+  /// What `warn` has been given so far, in order.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
@@ -47,8 +53,9 @@ struct Defaulter {
   /// For creates and updates, ahead of the two below. It is spared an update that only takes
   /// finalizers off a deleted object.
   WebhookHandler<void, T&, Admission&> on_write{};
+  /// For creates alone.
   WebhookHandler<void, T&, Admission&> on_create{};
-  /// Gets the stored object, and then the new one.
+  /// For updates alone. It gets the stored object, and then the new one.
   WebhookHandler<void, const T&, T&, Admission&> on_update{};
 };
 
@@ -59,10 +66,11 @@ struct Validator {
   /// For creates and updates, ahead of the two below. It is spared an update that only takes
   /// finalizers off a deleted object, so that an object older than a rule can still go.
   WebhookHandler<Verdict, const T&, Admission&> on_write{};
+  /// For creates alone.
   WebhookHandler<Verdict, const T&, Admission&> on_create{};
-  /// Gets the stored object, and then the new one.
+  /// For updates alone. It gets the stored object, and then the new one.
   WebhookHandler<Verdict, const T&, const T&, Admission&> on_update{};
-  /// Gets the stored object.
+  /// For deletes. It gets the stored object.
   WebhookHandler<Verdict, const T&, Admission&> on_delete{};
 };
 

@@ -17,6 +17,7 @@ class Denial : public Error {
 /// A handler's way to the outside. It is valid until the handler ends.
 class WebhookContext {
  public:
+  /// The manager makes one for each request. A test can make one, to call a handler directly.
   WebhookContext(Client client, Logger log) : client_(std::move(client)), log_(std::move(log)) {}
   WebhookContext(const WebhookContext&) = delete;
   WebhookContext& operator=(const WebhookContext&) = delete;
@@ -56,6 +57,8 @@ class WebhookHandler {
  public:
   WebhookHandler() = default;
 
+  /// Implicit, so that a lambda can stand where a handler is wanted. One that takes a copy of the
+  /// object that it is to change does not compile.
   template <std::invocable<Arguments...> Function>
     requires(!std::same_as<Function, WebhookHandler>) &&
             detail::HandlerResult<std::invoke_result_t<Function&, Arguments...>, Result>
@@ -74,8 +77,9 @@ class WebhookHandler {
     }
   }
 
+  /// False for a handler that was not set.
   explicit operator bool() const { return static_cast<bool>(call_); }
-  /// The handler and the arguments must outlive the task.
+  /// Calls the function. The handler and the arguments must outlive the task.
   Task<Result> operator()(Arguments... arguments) const { return call_(arguments...); }
 
  private:

@@ -10,15 +10,20 @@ namespace kubeloop {
 /// "spec.containers[0].image". Whoever sent the request reads the messages.
 class FieldErrors {
  public:
+  /// The field is missing.
   FieldErrors& required(std::string field, const std::string& message = {});
+  /// The value is wrong in itself. `message` says what would be right.
   FieldErrors& invalid(std::string field, const std::string& message);
   /// The value may be well formed, but is not allowed here or now.
   FieldErrors& forbidden(std::string field, const std::string& message);
+  /// The value repeats another that it must differ from.
   FieldErrors& duplicate(std::string field, const std::string& message = {});
   /// The value names something that does not exist.
   FieldErrors& not_found(std::string field, const std::string& message = {});
 
+  /// Whether nothing is wrong, so that as a Verdict it allows.
   [[nodiscard]] bool empty() const { return causes_.empty(); }
+  /// The errors in the order in which they were added, as a Status carries them.
   [[nodiscard]] const std::vector<StatusCause>& causes() const { return causes_; }
 
  private:
@@ -31,6 +36,7 @@ class FieldErrors {
 /// A validator's answer. It has no default, so that nothing is allowed by accident.
 class [[nodiscard]] Verdict {
  public:
+  /// Lets the change through, as far as this validator is concerned.
   static Verdict allow() { return FieldErrors(); }
   /// The sender gets 403 Forbidden, and this message.
   static Verdict deny(std::string message);
@@ -38,9 +44,11 @@ class [[nodiscard]] Verdict {
   Verdict(FieldErrors errors)  // NOLINT(google-explicit-constructor)
       : errors_(std::move(errors)) {}
 
+  /// False after `deny`, and with any field error.
   [[nodiscard]] bool allowed() const { return denial_.empty() && errors_.empty(); }
   /// Empty unless it came from `deny`.
   [[nodiscard]] const std::string& denial() const { return denial_; }
+  /// Empty unless it was made from FieldErrors that hold some.
   [[nodiscard]] const FieldErrors& errors() const { return errors_; }
 
  private:

@@ -16,6 +16,7 @@ enum class FailurePolicy : std::uint8_t { fail, ignore };
 struct WebhookOptions {
   /// A DNS label. Only needed to tell two defaulters, or two validators, of one kind apart.
   std::string name{};
+  /// By default a request fails with the webhook, so that nothing gets past it unchecked.
   FailurePolicy failure_policy = FailurePolicy::fail;
   /// Of the labels of an object's namespace.
   Selector namespace_selector{};
@@ -37,6 +38,7 @@ struct WebhookOptions {
   bool include_kube_system = false;
 };
 
+/// For `Manager::add_conversion`.
 struct ConversionOptions {
   /// What the handlers read through their client.
   std::vector<Permission> permissions{};
@@ -49,6 +51,8 @@ struct WebhookServerOptions {
   std::string address{};
   /// Holds the certificate and key, which may change at any time.
   std::string certificate_folder{};
+  /// `certificate_name` and `key_name` are the PEM files in that folder. The defaults are the keys
+  /// of a TLS Secret.
   std::string certificate_name = "tls.crt";
   std::string key_name = "tls.key";
   /// A file, read at the start. If set, callers must show a certificate that it has signed.
@@ -68,6 +72,8 @@ struct WebhookServerOptions {
 struct WebhookEndpoint {
   /// As in "https://203.0.113.7:9443". Each webhook's path is added to it.
   std::string url{};
+  /// In place of a URL: the Service `service_name` in `service_namespace`, at its port
+  /// `service_port`.
   std::string service_namespace{};
   std::string service_name{};
   std::uint16_t service_port = 443;

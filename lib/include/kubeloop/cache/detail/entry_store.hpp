@@ -10,10 +10,11 @@
 
 namespace kubeloop {
 
-/// Narrows what a lister lists.
+/// Narrows what a Lister gives. By default it lets every object through.
 struct CacheFilter {
   /// Empty means all. Ignored for a cluster-scoped kind.
   std::string namespace_{};
+  /// Only the objects that match.
   Selector labels{};
 };
 

@@ -8,6 +8,7 @@
 
 namespace kubeloop {
 
+/// What a watch reports. A `bookmark` tells of no change, only of a newer resourceVersion.
 enum class WatchEventType : std::uint8_t { added, modified, deleted, bookmark };
 
 namespace detail {
