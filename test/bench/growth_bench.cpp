@@ -53,6 +53,10 @@ void growth_labels(benchmark::State& state) {
   list_each(state, [](int index) { return Labels{{"app", "db"}, {"instance", numbered(index)}}; });
 }
 
+void growth_label_keys(benchmark::State& state) {
+  list_each(state, [](int index) { return Labels{{numbered(index), "yes"}}; });
+}
+
 /// Ten ConfigMaps in each of a twentieth as many namespaces, which one reconcile lists each second.
 class Namespaces {
  public:
@@ -230,6 +234,7 @@ void growth_echoes(benchmark::State& state) {
 }
 
 BENCHMARK(growth_labels)->Arg(1)->Arg(10);
+BENCHMARK(growth_label_keys)->Arg(1)->Arg(10);
 BENCHMARK(growth_namespaces)->Arg(1)->Arg(10);
 BENCHMARK(growth_start)->Arg(1)->Arg(10);
 BENCHMARK(growth_status)->Arg(1)->Arg(10);

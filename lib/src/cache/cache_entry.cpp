@@ -72,6 +72,15 @@ std::optional<std::string_view> CacheEntry::label(std::string_view key) const {
   return std::nullopt;
 }
 
+std::vector<std::pair<std::string_view, std::string_view>> CacheEntry::detail_labels() const {
+  std::vector<std::pair<std::string_view, std::string_view>> all;
+  for (std::string_view rest = detail::text_at(facts_, labels_fact); !rest.empty();) {
+    const std::string_view key = detail::take_text(rest);
+    all.emplace_back(key, detail::take_text(rest));
+  }
+  return all;
+}
+
 bool CacheEntry::same_labels(const CacheEntry& other) const {
   return detail::text_at(facts_, labels_fact) == detail::text_at(other.facts_, labels_fact);
 }

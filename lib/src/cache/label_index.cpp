@@ -13,8 +13,8 @@ std::uint32_t label_hash(std::string_view text) {
 
 bool LabelIndex::can_answer(const Selector::Term& term) { return !term.matches(std::nullopt); }
 
-bool LabelIndex::has_key(const std::string& key) const {
-  return std::ranges::find(keys_, key) != keys_.end();
+bool LabelIndex::has_key(std::string_view key) const {
+  return keys_.size() > most_keys || std::ranges::find(keys_, key) != keys_.end();
 }
 
 bool LabelIndex::covers(const Selector& selector) const {
@@ -34,9 +34,9 @@ void LabelIndex::cover(const Selector& selector, const std::set<StoreSlot, SlotO
 
 std::vector<LabelIndex::Hashes> LabelIndex::labels_of(const CacheEntry& entry) const {
   std::vector<Hashes> labels;
-  for (const std::string& key : keys_) {
-    if (const auto value = entry.label(key))
-      labels.emplace_back(label_hash(key), label_hash(*value));
+  if (keys_.empty()) return labels;
+  for (const auto& [key, value] : entry.detail_labels()) {
+    if (has_key(key)) labels.emplace_back(label_hash(key), label_hash(value));
   }
   return labels;
 }

@@ -10,7 +10,8 @@
 namespace kubeloop::detail {
 
 /// Finds a store's objects by their labels. It holds nothing until it is given a key, and then a
-/// node for each object that has that label. It keeps only hashes, so it may find too many.
+/// node for each object that has that label. Past a few keys it takes in all labels, so that no
+/// further key costs anything. It keeps only hashes, so it may find too many.
 class LabelIndex {
  public:
   /// Whether only objects that have the term's label can match it.
@@ -51,10 +52,13 @@ class LabelIndex {
     static const ObjectKey& key_in(const Sought& sought) { return *sought.slot; }
   };
 
-  [[nodiscard]] bool has_key(const std::string& key) const;
+  static constexpr std::size_t most_keys = 8;
+
+  [[nodiscard]] bool has_key(std::string_view key) const;
   /// Those of its labels that are indexed.
   [[nodiscard]] std::vector<Hashes> labels_of(const CacheEntry& entry) const;
 
+  /// One more than `most_keys` stands for all.
   std::vector<std::string> keys_;
   std::set<Filed, Order> filed_;
 };

@@ -2,6 +2,7 @@
 #include <kubeloop/object/codec.hpp>
 
 #include "base/quote.hpp"
+#include "base/size_text.hpp"
 #include "client/decoded_object.hpp"
 #include "client/framing.hpp"
 #include "object/json_text_decoder.hpp"
@@ -67,6 +68,15 @@ ObjectWeight decode_and_weigh(const WireObject& wire, const TypeTable& table,
 void decode_wire(const WireObject& wire, const TypeTable& table, const ApiResource& resource,
                  void* object) {
   decode_wire_object(wire, table, resource, object);
+}
+
+void decode_list_item(const WireObject& wire, const TypeTable& table, const ApiResource& resource,
+                      void* object, std::size_t& excess) {
+  excess += decode_and_weigh(wire, table, resource, object).excess;
+  if (excess <= max_excess_bytes) return;
+  throw DecodeError("cannot list " + printable(resource.qualified_plural()) + ": they take over " +
+                    describe_size(max_excess_bytes) +
+                    " more memory than their size on the wire allows" + wire_object_label(wire));
 }
 
 ObjectMeta decode_wire_metadata(const WireObject& wire) {

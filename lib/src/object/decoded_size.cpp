@@ -14,7 +14,7 @@ constexpr std::size_t map_node_bytes = 32 + sizeof(std::string);
 /// A member of a document, with its key.
 constexpr std::size_t json_member_bytes = 80;
 
-/// About its sizeof.
+/// About its sizeof, which a table has only for the elements of a container.
 std::size_t inline_bytes(const TypeTable& table) {
   if (table.unknown_offset >= 0) return static_cast<std::size_t>(table.unknown_offset) + 8;
   if (table.fields.empty()) return sizeof(std::string);
@@ -61,7 +61,7 @@ void DecodedSize::add_json(const Json& whole) {
 
 void* DecodedSize::insert(const TypeTable& container, void* value, std::string_view key) {
   const TypeTable& element = *container.element;
-  const std::size_t each = inline_bytes(element);
+  const std::size_t each = container.container->element_bytes();
   if (container.shape == Shape::list) {
     // A full vector doubles.
     const std::size_t count = container.container->size(value);
@@ -70,7 +70,7 @@ void* DecodedSize::insert(const TypeTable& container, void* value, std::string_v
   } else if (container.shape == Shape::map) {
     add(block(map_node_bytes + each));
     add_text(key.size());
-  } else if (!element.fields.empty()) {
+  } else if (each != 0) {
     add(block(each));
   }
   if (!element.built_in && !element.fields.empty()) set_room_aside(element);

@@ -99,6 +99,7 @@ FIGURES = [
     Figure("micro.decode_pod_protobuf", "Decode a Pod from protobuf", "µs", at_most=20),
     Figure("micro.decode_pod_json", "Decode a Pod from JSON", "µs", at_most=60),
     *(figure for name, label in (("labels", "One list by label for each of 10,000 objects"),
+                                 ("label_keys", "The same, each with a label key of its own"),
                                  ("namespaces", "One list of 5,000 objects in 500 watched namespaces"),
                                  ("start", "Start an operator that watches 500 namespaces"),
                                  ("status", "Merge a status list of 10,000 items with another's change"),

@@ -12,6 +12,7 @@
 #include "object/protobuf.hpp"
 #include "support/catch.hpp"
 #include "support/memory_cap.hpp"
+#include "support/scripted_server.hpp"
 #include "support/swollen_objects.hpp"
 #include "support/widget_stream.hpp"
 #include "unit/cache/open_streams.hpp"
@@ -152,6 +153,19 @@ TEST_CASE("the densest objects of real use are within the limit, and CRDs have n
       std::make_unique<api::apiextensions::v1::CustomResourceDefinition>().get());
   CHECK(typed.bytes > detail::max_decoded_bytes);
   CHECK(typed.excess == 0);
+}
+
+TEST_CASE("a client refuses a list of objects that are out of proportion", "[limits]") {
+  ManualLoop manual;
+  const auto server = std::make_shared<test::ScriptedServer>();
+  const auto bundles = Client(manual.loop(), server).resource<Bundle>("web");
+  const std::string bundle =
+      bundle_text("a", R"("sidecars":)" + repeated(test::most_sidecars, "{}"));
+  const MemoryCap cap(128 * mebibyte);
+  server->reply(200, R"({"items":)" + repeated(2, bundle) + '}');
+  CHECK(manual.run(bundles.list()).items.size() == 2);
+  server->reply(200, R"({"items":)" + repeated(50, bundle) + '}');
+  CHECK_THROWS_WITH(manual.run(bundles.list()), mentions("bundles") && mentions("over 64 MiB"));
 }
 
 struct BundleCache {

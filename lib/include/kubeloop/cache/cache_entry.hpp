@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace kubeloop {
@@ -58,6 +59,8 @@ class CacheEntry {
       detail::Reading reading = detail::Reading::single) const {
     return read(reading);
   }
+  /// For the library's own use: each label's key and value.
+  [[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> detail_labels() const;
   /// For the library's own use: the object as JSON text, if the entry holds it in that form.
   [[nodiscard]] virtual std::optional<std::string> detail_json_text() const { return std::nullopt; }
 

@@ -20,7 +20,7 @@ struct CacheMemory {
   std::size_t packed = 0;
   /// The samples that objects are packed against.
   std::size_t dictionaries = 0;
-  /// An estimate from the objects' sizes on the wire. The budget limits this.
+  /// What the objects that stay decoded take. The budget limits this.
   std::size_t decoded = 0;
 };
 

@@ -227,12 +227,17 @@ class ResourceClient {
     struct Sink final : detail::ListSink {
       explicit Sink(const ApiResource& listed) : resource(listed) {}
       void add(const detail::WireObject& item) override {
-        detail::decode_wire(item, *detail::table_of<T>(), resource, &list.items.emplace_back());
+        detail::decode_list_item(item, *detail::table_of<T>(), resource, &list.items.emplace_back(),
+                                 excess);
       }
-      void restart() override { list.items.clear(); }
+      void restart() override {
+        list.items.clear();
+        excess = 0;
+      }
 
       const ApiResource& resource;
       List<T> list;
+      std::size_t excess = 0;
     } sink(access.resource());
     if (token) {
       sink.list.metadata = co_await access.list_page(options, *token, sink);

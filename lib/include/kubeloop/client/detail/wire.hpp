@@ -25,6 +25,10 @@ struct WireObject {
 /// Throws DecodeError, which names the object if its metadata can be read.
 void decode_wire(const WireObject& wire, const TypeTable& table, const ApiResource& resource,
                  void* object);
+/// The same for an item of a list that is held whole. `excess` starts at zero for each list. Throws
+/// DecodeError also once its items are out of all proportion to their bytes.
+void decode_list_item(const WireObject& wire, const TypeTable& table, const ApiResource& resource,
+                      void* object, std::size_t& excess);
 /// Works whatever the rest of the object holds. Throws DecodeError.
 ObjectMeta decode_wire_metadata(const WireObject& wire);
 

@@ -126,7 +126,12 @@ struct DescribeContainer {
     }
   }
 
-  static constexpr ContainerAccess access{&size, &for_each, &insert, &clear};
+  // A function, since the element's type may still be incomplete where the table is built.
+  static std::size_t element_bytes() {
+    return std::same_as<Container, std::optional<Element>> ? 0 : sizeof(Element);
+  }
+
+  static constexpr ContainerAccess access{&size, &for_each, &insert, &clear, &element_bytes};
   static constexpr TypeTable table() {
     return {.shape = shape, .element = &TableHolder<Element>::kubeloop_table, .container = &access};
   }

@@ -91,6 +91,8 @@ struct ContainerAccess {
   /// Appends to a list; otherwise gives the element, which is made if it is missing.
   void* (*insert)(void* container, std::string_view key);
   void (*clear)(void* container);
+  /// What an element takes on the heap by itself: nothing in a std::optional.
+  std::size_t (*element_bytes)();
 };
 
 /// Reaches into a C++ enum whose type is not known.
