@@ -74,22 +74,28 @@
                 "put " macro " in the namespace that declares " #Type \
                 ", before kubeloop first uses that type");
 
-// Whether there are no more than the 64 entries that Boost.Preprocessor can count.
+// 1 if there are no more than the 64 entries that Boost.Preprocessor can count, and otherwise 0.
 // clang-format off
-#define KUBELOOP_DETAIL_FEW(...) (sizeof(KUBELOOP_DETAIL_65TH(__VA_ARGS__, \
-  ,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,)) == 1)
+#define KUBELOOP_DETAIL_FEW(...) KUBELOOP_DETAIL_IS_EMPTY(KUBELOOP_DETAIL_65TH(__VA_ARGS__, \
+  ,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,))
+#define KUBELOOP_DETAIL_IS_EMPTY(...) KUBELOOP_DETAIL_FIRST(__VA_OPT__(0,) 1,)
 #define KUBELOOP_DETAIL_65TH( \
   a0, a1, a2, a3, a4, a5, a6, a7, b0, b1, b2, b3, b4, b5, b6, b7, \
   c0, c1, c2, c3, c4, c5, c6, c7, d0, d1, d2, d3, d4, d5, d6, d7, \
   e0, e1, e2, e3, e4, e5, e6, e7, f0, f1, f2, f3, f4, f5, f6, f7, \
   g0, g1, g2, g3, g4, g5, g6, g7, h0, h1, h2, h3, h4, h5, h6, h7, \
-  entry, ...) #entry
+  entry, ...) entry
 // clang-format on
 
 #define KUBELOOP_DETAIL_FIRST(first, ...) first
 #define KUBELOOP_DETAIL_SECOND(first, second, ...) second
 #define KUBELOOP_DETAIL_EACH(macro, Type, ...) \
-  BOOST_PP_SEQ_ENUM(BOOST_PP_SEQ_TRANSFORM(macro, Type, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__)))
+  BOOST_PP_SEQ_ENUM(BOOST_PP_SEQ_TRANSFORM(macro, Type, KUBELOOP_DETAIL_SEQUENCE(__VA_ARGS__)))
+// Of too many it takes one, since GCC shows the preprocessor's errors before the static_assert.
+#define KUBELOOP_DETAIL_SEQUENCE(...)                                      \
+  BOOST_PP_IIF(KUBELOOP_DETAIL_FEW(__VA_ARGS__), BOOST_PP_VARIADIC_TO_SEQ, \
+               KUBELOOP_DETAIL_ONLY_FIRST)(__VA_ARGS__)
+#define KUBELOOP_DETAIL_ONLY_FIRST(first, ...) (first)
 
 // An entry is `member` or `(member, options)`.
 #define KUBELOOP_DETAIL_PAIR(entry) BOOST_PP_IIF(BOOST_PP_IS_BEGIN_PARENS(entry), entry, (entry, ))

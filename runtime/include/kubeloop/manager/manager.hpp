@@ -58,8 +58,9 @@ namespace detail {
 class ManagerCore;
 using ReconcilerFactory = std::function<std::unique_ptr<AnyReconciler>()>;
 
+/// With `auto`, GCC too gives these errors before those of the caller.
 template <class R, class... Arguments>
-constexpr void check_reconciler() {
+constexpr auto check_reconciler() {
   static_assert(std::derived_from<R, AnyReconciler>,
                 "a reconciler derives publicly: class Name : public Reconciler<T>");
   static_assert(!std::is_abstract_v<R>,
