@@ -8,6 +8,7 @@ if benchmark_dep.found()
     'harness_bench.cpp',
     'main.cpp',
     'queue_bench.cpp',
+    'reconcile_bench.cpp',
     'sample_pod.cpp',
     'store_bench.cpp',
     include_directories: [sample_includes, lib_private_includes, runtime_private_includes],

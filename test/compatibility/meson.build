@@ -21,6 +21,7 @@ compatibility_sources = files(
   'replicas_test.cpp',
   'servers_test.cpp',
   'shards_test.cpp',
+  'tracing_test.cpp',
   'webhook_test.cpp',
   'workloads_test.cpp',
 )

@@ -35,6 +35,7 @@ e2e_sources = files(
   'rollout_status_test.cpp',
   'stage.cpp',
   'storage_migration_test.cpp',
+  'traces_test.cpp',
   'transport_test.cpp',
   'updates_test.cpp',
   'upgrade_test.cpp',

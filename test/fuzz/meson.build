@@ -11,6 +11,7 @@ fuzz_targets_lib = static_library('fuzz-targets',
   'reply_targets.cpp',
   'review_targets.cpp',
   'target.cpp',
+  'trace_targets.cpp',
   'value_targets.cpp',
   include_directories: fuzz_includes,
   link_with: [image_lib, schema_generator_lib],
@@ -52,6 +53,9 @@ fuzzed = {
     'lib/src/object': ['carry_changes', 'list_pairing'],
     'runtime/src/webhook': ['admission_review', 'conversion_review', 'review', 'review_document',
       'webhook_service'],
+  },
+  'traces': {
+    'runtime/src/observe': ['otlp', 'trace_context', 'trace_settings'],
   },
   'config': {
     'lib/src/http': ['endpoint', 'x509'],

@@ -10,7 +10,7 @@ namespace kubeloop::fuzz {
 std::vector<Target> all_targets() {
   std::vector<Target> all;
   for (const auto list : {value_targets, document_targets, object_targets, reply_targets,
-                          review_targets, file_targets, cel_targets, elf_targets}) {
+                          review_targets, file_targets, cel_targets, elf_targets, trace_targets}) {
     const std::vector<Target> some = list();
     all.insert(all.end(), some.begin(), some.end());
   }

@@ -30,6 +30,7 @@ std::vector<Target> review_targets();
 std::vector<Target> file_targets();
 std::vector<Target> cel_targets();
 std::vector<Target> elf_targets();
+std::vector<Target> trace_targets();
 std::vector<Target> all_targets();
 
 /// Throws std::logic_error unless the law holds.

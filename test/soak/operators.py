@@ -48,7 +48,7 @@ class Operator:
             self.log_start = log.tell()
             self.process = subprocess.Popen(
                 self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                env=os.environ | ({} if self.http2 else {"DISABLE_HTTP2": "1"}))
+                env=os.environ | {"OTEL_SDK_DISABLED": "true"} | ({} if self.http2 else {"DISABLE_HTTP2": "1"}))
         self.known_port = None
         self.terminated = False
 

@@ -15,4 +15,5 @@
 #include <kubeloop/object/conditions.hpp>
 #include <kubeloop/object/fields.hpp>
 #include <kubeloop/object/owners.hpp>
+#include <kubeloop/observe/span.hpp>
 // IWYU pragma: end_exports

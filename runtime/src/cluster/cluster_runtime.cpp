@@ -19,8 +19,8 @@ constexpr Duration last_events_limit = std::chrono::seconds(2);
 std::shared_ptr<RoundTripper> counted_transport(const ClusterAddress& address, const Loop& loop,
                                                 const Metrics& metrics) {
   const auto url = boost::urls::parse_uri(address.server);
-  return count_requests(metrics, url ? std::string(url->encoded_host_and_port()) : "",
-                        address.transport(loop));
+  return observe_api_requests(loop, metrics, url ? std::string(url->encoded_host_and_port()) : "",
+                              address.transport(loop));
 }
 
 ClusterRuntime::ClusterRuntime(Loop loop, std::string name, ClusterAddress address,

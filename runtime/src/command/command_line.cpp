@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <kubeloop/base/json_log.hpp>
+#include <kubeloop/object/yaml.hpp>
 
 #include "base/quote.hpp"
 #include "base/text_file.hpp"
@@ -10,6 +11,7 @@
 #include "manager/leadership.hpp"
 #include "object/names.hpp"
 #include "observe/bind_address.hpp"
+#include "observe/monitoring.hpp"
 
 namespace kubeloop::detail {
 
@@ -113,6 +115,26 @@ void add_webhooks_command(FlagParser& parser, Invocation& invocation) {
   add_webhook_ca_flag(command, invocation.webhook_endpoint.ca_pem,
                       "What signed the webhooks' certificate");
   add_skip_crd_flag(command, invocation.install);
+}
+
+void add_monitoring_commands(FlagParser& parser, Invocation& invocation) {
+  parser.add_subcommand("dashboard", "Print a Grafana dashboard for its metrics")
+      ->callback([&invocation] {
+        invocation.action = Invocation::Action::print_monitoring;
+        invocation.monitoring =
+            write_pretty_json(grafana_dashboard(invocation.manager.name)) + '\n';
+      });
+  CLI::App& alerts = *parser.add_subcommand("alerts", "Print alert rules for Prometheus");
+  const std::string help =
+      "Its job label in Prometheus. Otherwise " + invocation.manager.name + "-metrics";
+  const CLI::Option* job = alerts.add_option("--job", help)->type_name("TEXT");
+  alerts.callback([&invocation, job] {
+    const std::string name =
+        job->empty() ? invocation.manager.name + "-metrics" : job->as<std::string>();
+    if (name.empty()) throw CLI::ValidationError("--job", "it cannot be empty");
+    invocation.action = Invocation::Action::print_monitoring;
+    invocation.monitoring = write_yaml(alert_rules(name));
+  });
 }
 
 void add_member_roles_command(FlagParser& parser, Invocation& invocation) {
@@ -248,6 +270,7 @@ std::variant<Invocation, int> parse_command_line(int argc, const char* const* ar
   add_manifests_command(parser, invocation);
   add_chart_command(parser, invocation);
   add_webhooks_command(parser, invocation);
+  add_monitoring_commands(parser, invocation);
   add_member_roles_command(parser, invocation);
 
   try {

@@ -22,6 +22,7 @@ struct OwnFlag {
 struct Invocation {
   enum class Action : std::uint8_t {
     run,
+    print_monitoring,
     print_crds,
     print_manifests,
     print_webhooks,
@@ -30,6 +31,8 @@ struct Invocation {
   };
 
   Action action = Action::run;
+  /// The dashboard or the alert rules, as they are to be printed.
+  std::string monitoring{};
   ConfigOptions config{};
   ManagerOptions manager{};
   InstallOptions install{};

@@ -96,9 +96,18 @@ int run_operator(int argc, const char* const* argv, const std::function<void(Man
                  OperatorOptions options) {
   Logger log;
   try {
+    for (auto& [name, value] : tracing_environment()) {
+      options.manager.observe.tracing[name] = std::move(value);
+    }
     auto parsed = detail::parse_command_line(argc, argv, std::move(options));
     if (const int* code = std::get_if<int>(&parsed)) return *code;
     const auto& invocation = std::get<detail::Invocation>(parsed);
+    if (invocation.action == detail::Invocation::Action::print_monitoring) {
+      if (!(std::cout << invocation.monitoring).flush()) {
+        throw Error("cannot write to standard output");
+      }
+      return 0;
+    }
     log = invocation.manager.log;
     if (invocation.action == detail::Invocation::Action::write_chart) {
       return exit_code_of([&] { detail::write_chart(invocation, configure); }, log);

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "http/endpoint.hpp"
+#include "observe/request_metrics.hpp"
+
 namespace kubeloop::detail {
 
 bool AppAddress::operator==(const AppAddress& other) const {
@@ -18,19 +21,25 @@ std::shared_ptr<RoundTripper> AppConnections::to(const AppAddress& address) {
   const auto found = std::ranges::find(kept_, address, &Kept::address);
   if (found != kept_.end()) {
     kept_.splice(kept_.begin(), kept_, found);
-  } else if (reach_) {
-    kept_.push_front({address, reach_(address)});
   } else {
-    // Each request has a deadline of its own.
-    kept_.push_front({address, make_transport(loop_, {.server = address.origin,
-                                                      .tls = address.tls,
-                                                      .connect_timeout = forever,
-                                                      .handshake_timeout = forever})});
+    kept_.push_front(
+        {address,
+         observe_app_requests(loop_, metrics_, controller_,
+                              parse_server_url(address.origin).endpoint.text(), dial(address))});
   }
   kept_.front().used = loop_.now();
   if (kept_.size() > most_addresses) kept_.pop_back();
   if (!next_drop_) drop_idle();
   return kept_.front().transport;
+}
+
+std::shared_ptr<RoundTripper> AppConnections::dial(const AppAddress& address) const {
+  if (reach_) return reach_(address);
+  // Each request has a deadline of its own.
+  return make_transport(loop_, {.server = address.origin,
+                                .tls = address.tls,
+                                .connect_timeout = forever,
+                                .handshake_timeout = forever});
 }
 
 void AppConnections::forget(const RoundTripper& transport) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kubeloop/http/transport.hpp>
+#include <kubeloop/observe/metrics.hpp>
 #include <list>
 
 namespace kubeloop::detail {
@@ -25,8 +26,12 @@ class AppConnections {
   static constexpr std::size_t most_addresses = 256;
   static constexpr Duration idle_limit = std::chrono::seconds(90);
 
-  /// With an empty `reach`, it dials.
-  AppConnections(Loop loop, ReachApp reach) : loop_(std::move(loop)), reach_(std::move(reach)) {}
+  /// With an empty `reach`, it dials. Requests are timed in `metrics`, under the controller's name.
+  AppConnections(Loop loop, ReachApp reach, Metrics metrics = {}, std::string controller = {})
+      : loop_(std::move(loop)),
+        reach_(std::move(reach)),
+        metrics_(std::move(metrics)),
+        controller_(std::move(controller)) {}
 
   /// Hold it while a request is under way. Throws InvalidArgument for an unusable certificate.
   [[nodiscard]] std::shared_ptr<RoundTripper> to(const AppAddress& address);
@@ -42,10 +47,13 @@ class AppConnections {
     TimePoint used{};
   };
 
+  [[nodiscard]] std::shared_ptr<RoundTripper> dial(const AppAddress& address) const;
   void drop_idle();
 
   Loop loop_;
   ReachApp reach_;
+  Metrics metrics_;
+  std::string controller_;
   /// The one that was used last comes first.
   std::list<Kept> kept_;
   std::optional<Alarm> next_drop_;

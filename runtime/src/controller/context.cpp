@@ -3,8 +3,11 @@
 #include <array>
 #include <kubeloop/controller/context.hpp>
 
+#include <boost/scope_exit.hpp>
+
 #include "controller/context_sources.hpp"
 #include "controller/reconciliation.hpp"
+#include "observe/current_span.hpp"
 
 namespace kubeloop {
 namespace detail {
@@ -31,6 +34,10 @@ std::optional<CacheUnavailable> trouble_with(const BindingList& added, TimePoint
 Task<> start_watches(ReconcileScope& scope, std::string name, std::function<void(Setup&)> declare) {
   Workplace& place = scope.place();
   const TimePoint deadline = place.loop.after(added_watch_patience);
+  std::shared_ptr<OpenSpan> span;
+  BOOST_SCOPE_EXIT_ALL(&span) {
+    if (span) span->end();
+  };
   while (true) {
     // Another key may have removed them meanwhile.
     const BindingList added = place.bindings->add(name, declare);
@@ -44,6 +51,10 @@ Task<> start_watches(ReconcileScope& scope, std::string name, std::function<void
         std::ranges::all_of(added, [](const auto& binding) { return binding->has_answered(); })) {
       scope.depend_on_caches();
       throw CacheUnavailable(*trouble);
+    }
+    if (!span) {
+      span = start_child_span(co_await boost::asio::this_coro::executor, "wait for cache");
+      if (span) span->set("kubeloop.watches", name);
     }
     co_await place.caches_changed.wait_until(deadline);
   }

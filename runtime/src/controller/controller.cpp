@@ -68,8 +68,10 @@ Controller::Seat Controller::make_seat(std::size_t index, const ControllerSite& 
   }
   auto worker = std::make_shared<Worker>(
       Equipment{loop, log_, instance, site.role, bindings_, std::move(clients),
-                std::make_shared<AppConnections>(loop, site.hooks.reach_app), site.share,
-                site.epoch},
+                std::make_shared<AppConnections>(loop, site.hooks.reach_app,
+                                                 instance.declaration->metrics,
+                                                 instance.declaration->name),
+                site.share, site.epoch},
       index, parts_.probe, site.hooks);
   auto mailbox = std::make_shared<Mailbox>(loop, *worker);
   return {std::move(worker), std::move(mailbox), side_loop};

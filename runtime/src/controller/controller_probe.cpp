@@ -1,11 +1,12 @@
 #include "controller/controller_probe.hpp"
 
 #include <algorithm>
-#include <array>
 #include <kubeloop/object/codec.hpp>
 #include <kubeloop/object/duration_text.hpp>
 
 #include <boost/scope_exit.hpp>
+
+#include "observe/current_span.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -41,15 +42,11 @@ std::vector<FieldChange> changes_behind(const std::vector<Trigger>& triggers) {
 
 // The error's text is left to the log, since it may quote a value.
 JsonObject describe_reconcile(const ReconcileReport& report, WallTime ended) {
-  static constexpr std::array outcomes{"done", "after", "error", "terminal", "timeout", "parked"};
   JsonArray why;
   for (const Trigger& trigger : report.triggers) why.emplace_back(trigger.to_string());
-  JsonObject entry{{"key", report.key.to_string()},
-                   {"reconcile", report.id},
-                   {"ended", MicroTime(ended).to_string()},
-                   {"took", format_duration(report.took)},
-                   {"outcome", outcomes.at(static_cast<std::size_t>(report.outcome))},
-                   {"why", std::move(why)}};
+  JsonObject entry{{"key", report.key.to_string()},         {"reconcile", report.id},
+                   {"ended", MicroTime(ended).to_string()}, {"took", format_duration(report.took)},
+                   {"outcome", report.outcome_name()},      {"why", std::move(why)}};
   if (report.delay) entry["delay"] = format_duration(*report.delay);
   return entry;
 }
@@ -108,8 +105,11 @@ ControllerProbe::ControllerProbe(const Declaration& declaration, std::string clu
 }
 
 Executor ControllerProbe::executor_for(const Loop& loop, std::size_t index, const ObjectKey& key) {
-  if (block_limit_ <= Duration::zero()) return loop.executor();
-  return block_watches_[index]->executor_for(key.to_string(), loop.executor());
+  Executor executor = block_limit_ <= Duration::zero()
+                          ? loop.executor()
+                          : block_watches_[index]->executor_for(key.to_string(), loop.executor());
+  if (tracer_) executor = with_tracer(executor, tracer_);
+  return executor;
 }
 
 Task<ReconcileReport> ControllerProbe::measure(const Loop& loop, ObjectKey key,

@@ -13,6 +13,8 @@
 
 namespace kubeloop::detail {
 
+class Tracer;
+
 /// All that is measured of one controller, on all its loops. Safe from any thread.
 class ControllerProbe {
  public:
@@ -25,7 +27,12 @@ class ControllerProbe {
 
   [[nodiscard]] const std::string& cluster() const { return cluster_; }
   [[nodiscard]] QueueMetrics& queue() { return queue_; }
-  /// Where to spawn a reconcile on the controller's loop `index`, so that it is found if it blocks.
+  /// Null while tracing is off.
+  [[nodiscard]] const std::shared_ptr<Tracer>& tracer() const { return tracer_; }
+  /// Only before the controller runs.
+  void trace_with(std::shared_ptr<Tracer> tracer) { tracer_ = std::move(tracer); }
+  /// Where to spawn a reconcile or an object's task on the controller's loop `index`, so that it is
+  /// found if it blocks, and can start traces.
   [[nodiscard]] Executor executor_for(const Loop& loop, std::size_t index, const ObjectKey& key);
   /// Runs a reconcile, and records it.
   Task<ReconcileReport> measure(const Loop& loop, ObjectKey key, QueueMetrics::Record& record,
@@ -55,6 +62,7 @@ class ControllerProbe {
   std::string cluster_;
   Logger log_;
   Metrics metrics_;
+  std::shared_ptr<Tracer> tracer_;
   bool keeps_recent_;
   Duration block_limit_;
   Duration hang_limit_;

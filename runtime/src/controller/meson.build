@@ -39,6 +39,7 @@ runtime_sources += files(
   'readiness.cpp',
   'ready_rule.cpp',
   'reconcile_scope.cpp',
+  'reconcile_span.cpp',
   'reconciled_object.cpp',
   'reconciliation.cpp',
   'replacement.cpp',

@@ -4,6 +4,8 @@
 
 #include <kubeloop/loop/timeout.hpp>
 
+#include "observe/current_span.hpp"
+
 namespace kubeloop::detail {
 namespace {
 
@@ -119,27 +121,36 @@ class OwnWriteWait {
   TimePoint deadline_;
 };
 
+/// What a cache has yet to show.
+struct OwedWrites {
+  BoundCache* cache;
+  WriteLedger::Ticket write;
+  WriteLedger::Ticket doubt;
+};
+
+Task<> wait_for_owed(OwnWriteWait wait, std::vector<OwedWrites> owed) {
+  for (const OwedWrites& marks : owed) {
+    co_await wait.until_met(*marks.cache, marks.write);
+    if (marks.doubt != 0) co_await wait.settle_doubts(*marks.cache, marks.doubt);
+  }
+}
+
 }  // namespace
 
 Task<> wait_for_own_writes(Workplace& place, const Binding& binding, ObjectKey key) {
-  struct Marks {
-    BoundCache* cache;
-    WriteLedger::Ticket write;
-    WriteLedger::Ticket doubt;
-  };
   // Later writes, by other reconciles, must not keep this one waiting.
-  std::vector<Marks> owed;
+  std::vector<OwedWrites> owed;
   for (const auto& cache : binding.caches(key.namespace_)) {
-    const Marks marks{cache.get(), cache->ledger.last_ticket(key), cache->ledger.last_doubt()};
+    const OwedWrites marks{cache.get(), cache->ledger.last_ticket(key), cache->ledger.last_doubt()};
     if (marks.doubt != 0 || !cache->ledger.is_met(marks.write, place.loop.now())) {
       owed.push_back(marks);
     }
   }
-  OwnWriteWait wait(place, binding, std::move(key));
-  for (const Marks& marks : owed) {
-    co_await wait.until_met(*marks.cache, marks.write);
-    if (marks.doubt != 0) co_await wait.settle_doubts(*marks.cache, marks.doubt);
-  }
+  if (owed.empty()) co_return;
+  const auto span = start_child_span(co_await boost::asio::this_coro::executor, "wait for cache");
+  if (span) span->set("kubeloop.resource", binding.view().resource.qualified_plural());
+  co_await in_span(span,
+                   wait_for_owed(OwnWriteWait(place, binding, std::move(key)), std::move(owed)));
 }
 
 }  // namespace kubeloop::detail

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <kubeloop/base/duration.hpp>
 #include <kubeloop/controller/trigger.hpp>
 #include <optional>
+#include <string_view>
 
 namespace kubeloop::detail {
 
@@ -44,6 +46,10 @@ struct ReconcileReport {
   Duration took{};
   std::int64_t epoch = 0;
 
+  [[nodiscard]] std::string_view outcome_name() const {
+    static constexpr std::array names{"done", "after", "error", "terminal", "timeout", "parked"};
+    return names.at(static_cast<std::size_t>(outcome));
+  }
   [[nodiscard]] bool failed() const {
     return outcome == Outcome::error || outcome == Outcome::terminal || outcome == Outcome::timeout;
   }

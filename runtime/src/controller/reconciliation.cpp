@@ -9,6 +9,7 @@
 
 #include "controller/exception_text.hpp"
 #include "controller/owner_gone.hpp"
+#include "observe/tracer.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -42,8 +43,16 @@ Reconciliation::Reconciliation(Workplace& place, ObjectKey key, std::vector<Trig
       object_(scope_, report_.key) {}
 
 const Logger& Reconciliation::log() {
-  if (!log_) log_ = place_.log.with({{"key", key().to_string()}, {"reconcile", report_.id}});
+  if (!log_) {
+    log_ = place_.log.with({{"key", key().to_string()}, {"reconcile", report_.id}});
+    if (span_) log_ = span_->named_in(*log_);
+  }
   return *log_;
+}
+
+void Reconciliation::trace_in(std::shared_ptr<OpenSpan> span) {
+  span_ = std::move(span);
+  span_->set("kubeloop.reconcile", report_.id);
 }
 
 Task<ReconcileReport> Reconciliation::perform() {
@@ -205,6 +214,7 @@ void Reconciliation::note_failure() {
     // Any other is retried with backoff.
     report_.outcome = error;
   }
+  if (span_ && report_.failed()) span_->fail(std::current_exception());
   ending_ = {.kind = report_.outcome == terminal ? Ending::Kind::terminal : Ending::Kind::failed,
              .message = report_.error};
   if (step_ == Step::undecodable) ending_.kind = Ending::Kind::undecodable;

@@ -5,12 +5,16 @@
 
 namespace kubeloop::detail {
 
+class OpenSpan;
+
 /// One reconcile of one key: the steps around the reconciler's own code, and how they end.
 class Reconciliation {
  public:
   Reconciliation(Workplace& place, ObjectKey key, std::vector<Trigger> triggers, int retries,
                  std::shared_ptr<BucketHold> hold);
 
+  /// Has the span hear of its failure, and its log lines name the span. Before `perform`.
+  void trace_in(std::shared_ptr<OpenSpan> span);
   /// Throws only when it is cancelled.
   Task<ReconcileReport> perform();
 
@@ -48,6 +52,8 @@ class Reconciliation {
   ReconcileReport report_;
   int retries_;
   std::optional<Logger> log_;
+  /// Null unless it is recorded in a trace.
+  std::shared_ptr<OpenSpan> span_;
   ReconcileScope scope_;
   ReconciledObject object_;
   Step step_ = Step::loading;

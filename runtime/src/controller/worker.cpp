@@ -2,6 +2,7 @@
 
 #include <boost/scope_exit.hpp>
 
+#include "controller/reconcile_span.hpp"
 #include "controller/reconciliation.hpp"
 #include "loop/children.hpp"
 
@@ -170,8 +171,12 @@ Task<> Worker::work(Queue::Item item, std::shared_ptr<Departures::Visit> visit) 
   const std::shared_ptr<void> watched = hooks_.began ? hooks_.began(run.scope().epoch()) : nullptr;
   if (departures_) departures_->remember(key);
   auto& [recorded_key, record] = *records_.try_emplace(key).first;
+  Task<ReconcileReport> reconcile =
+      probe_->tracer()
+          ? perform_traced(probe_->tracer(), run, probe_->queue().due_since(record, loop().now()))
+          : run.perform();
   const ReconcileReport report =
-      co_await probe_->measure(loop(), recorded_key, record, run.perform());
+      co_await probe_->measure(loop(), recorded_key, record, std::move(reconcile));
 
   if (departures_ && report.outcome == ReconcileReport::Outcome::done &&
       place_.declaration().primary && !run.object().exists()) {

@@ -88,6 +88,7 @@ ManagerOptions Processes::simulated(ManagerOptions options) const {
   // Neither a socket nor a second thread could keep to virtual time.
   options.webhooks.address = "0";
   options.observe.blocked_loop_warning = Duration::zero();
+  options.observe.tracing.clear();
   options.log = options_.manager.log;
   if (options.shard && options.election.name.empty()) options.election.name = options.name;
   if (options.client.default_namespace.empty()) {

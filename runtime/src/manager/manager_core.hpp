@@ -46,6 +46,8 @@ class ManagerCore {
   /// Called, perhaps more than once, and from any thread, when the run begins to end for any cause.
   std::function<void()> on_ending{};
   Metrics metrics{};
+  /// Null while tracing is off.
+  std::shared_ptr<Tracer> tracer{};
   HealthChecks health{"healthz"};
   HealthChecks readiness{"readyz"};
   /// It logs in with a ClusterConfig, so it may be running as the account that `manifests` prints.

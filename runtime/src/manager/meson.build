@@ -17,5 +17,6 @@ runtime_sources += files(
   'sharding.cpp',
   'startup.cpp',
   'storage_migration.cpp',
+  'trace_export.cpp',
   'webhook_host.cpp',
 )

@@ -6,6 +6,7 @@
 
 #include "manager/rights_hold.hpp"
 #include "manager/webhook_host.hpp"
+#include "observe/current_span.hpp"
 
 namespace kubeloop::detail {
 
@@ -57,6 +58,7 @@ Task<> Operation::serve(TaskGroup& background) {
   webhooks_ = open_webhooks(core_, loop_, clusters_.home());
   observer_.start();
   background.spawn(wait_for_end());
+  if (traces_) background.spawn(traces_->run());
   // A cache may need conversions in order to sync.
   if (webhooks_) background.spawn(webhooks_->run());
   for (const auto& [name, address] : core_.clusters) background.spawn(clusters_.at(name).run());
@@ -71,6 +73,8 @@ Task<> Operation::serve(TaskGroup& background) {
   }
   if (!stopping_) co_await ownership_->stand(work_in_turn());
   if (webhooks_) co_await webhooks_->drain(core_.options.shutdown_grace);
+  // After the Lease is released, so that no successor waits for this.
+  if (traces_) co_await traces_->flush();
   background.cancel();
 }
 
@@ -133,7 +137,7 @@ Task<> Operation::run_task(const TaskPlan& plan, std::shared_ptr<BucketHold> hol
   if (stopping_) co_return;
   Client client = clusters_.home().own_client(plan.options.leader_only ? fenced : always);
   if (hold) client.detail_scope(hold->fence(), nullptr);
-  co_await plan.task(std::move(client));
+  co_await with_tracer(plan.task(std::move(client)), core_.tracer);
 }
 
 Task<> Operation::until_stopped(Task<> task) {

@@ -6,6 +6,7 @@
 #include "manager/observer.hpp"
 #include "manager/ownership.hpp"
 #include "manager/startup.hpp"
+#include "manager/trace_export.hpp"
 #include "webhook/webhook_listener.hpp"
 
 namespace kubeloop::detail {
@@ -52,6 +53,8 @@ class Operation {
   Loop loop_;
   // Each may refer to those before it.
   std::unique_ptr<Ownership> ownership_;
+  /// Null while tracing is off.
+  std::unique_ptr<TraceExport> traces_ = TraceExport::open(core_, loop_);
   SideLoops side_loops_{loop_};
   Clusters clusters_;
   Placement placement_{core_, side_loops_, clusters_, *ownership_};

@@ -18,6 +18,7 @@ std::unique_ptr<Controller> Placement::place(ControllerParts parts, ClusterRunti
                             .share = share_for(parts.declaration(), cluster.name()),
                             .hand_over_grace = options.shutdown_grace,
                             .epoch = [&ownership = ownership_] { return ownership.epoch(); }};
+  parts.probe->trace_with(core_.tracer);
   probes_.add(parts.probe);
   return std::make_unique<Controller>(std::move(parts), site);
 }

@@ -22,11 +22,12 @@ std::unique_ptr<WebhookListener> open_webhooks(ManagerCore& core, const Loop& lo
                                  .metrics = core.metrics,
                                  .log = options.log});
   }
-  auto listener = WebhookListener::open(
-      loop,
-      serve_webhooks(core.webhooks,
-                     {.make_client = make_client, .metrics = core.metrics, .log = options.log}),
-      options.webhooks, std::move(keeper), options.log);
+  const WebhookServiceOptions service{.make_client = make_client,
+                                      .metrics = core.metrics,
+                                      .log = options.log,
+                                      .tracer = core.tracer};
+  auto listener = WebhookListener::open(loop, serve_webhooks(core.webhooks, service),
+                                        options.webhooks, std::move(keeper), options.log);
   if (listener) {
     core.readiness.add(WebhookListener::check_name, listener->readiness_check());
   } else if (options.webhooks.address.empty()) {

@@ -1,16 +1,27 @@
-runtime_dependencies += [openssl_dep, dependency('prometheus-cpp-core', include_type: 'system')]
+runtime_dependencies += [openssl_dep, dependency('prometheus-cpp-core', include_type: 'system'),
+  dependency('libisal', include_type: 'system')]
 runtime_sources += files(
   'access_review.cpp',
+  'alert_rules.cpp',
   'bind_address.cpp',
   'block_watch.cpp',
+  'current_span.cpp',
   'endpoints.cpp',
   'field_changes.cpp',
+  'grafana_dashboard.cpp',
   'health_checks.cpp',
   'hot_loop.cpp',
   'metrics.cpp',
+  'otlp.cpp',
   'pages.cpp',
   'process_metrics.cpp',
   'queue_metrics.cpp',
   'request_metrics.cpp',
+  'request_span.cpp',
   'serving_certificate.cpp',
+  'span_exporter.cpp',
+  'span_queue.cpp',
+  'trace_context.cpp',
+  'trace_settings.cpp',
+  'tracer.cpp',
 )

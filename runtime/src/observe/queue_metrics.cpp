@@ -68,6 +68,11 @@ void QueueMetrics::added(Record& record, const ObjectKey& key, int priority, Tim
   enter(waiting_, record, key, due);
 }
 
+TimePoint QueueMetrics::due_since(const Record& record, TimePoint now) const {
+  const std::scoped_lock lock(mutex_);
+  return record.is_linked() ? std::min(record.time_, now) : now;
+}
+
 void QueueMetrics::taken(Record& record, const ObjectKey& key, TimePoint now) {
   const std::scoped_lock lock(mutex_);
   if (record.is_linked()) waits_.observe(std::max(now - record.time_, Duration::zero()));

@@ -39,6 +39,8 @@ class QueueMetrics {
   /// that runs is added only after it has finished.
   void added(Record& record, const ObjectKey& key, int priority, TimePoint due);
   void retried() const { retries_.add(); }
+  /// Since when the key has been due, or `now` if it did not wait.
+  [[nodiscard]] TimePoint due_since(const Record& record, TimePoint now) const;
   void taken(Record& record, const ObjectKey& key, TimePoint now);
   void finished(Record& record, TimePoint now);
   /// The queues were shut down.

@@ -5,6 +5,7 @@
 #include <boost/scope_exit.hpp>
 #include "base/ascii.hpp"
 #include "object/lookup.hpp"
+#include "observe/current_span.hpp"
 #include "observe/pages.hpp"
 #include "webhook/admission_review.hpp"
 #include "webhook/conversion_review.hpp"
@@ -62,11 +63,25 @@ ReviewHead checked_head(ReviewHead head, std::string_view api_version, std::stri
   return head;
 }
 
+Task<TextReply> note_review_status(OpenSpan& span, Task<TextReply> replying) {
+  TextReply reply = co_await std::move(replying);
+  span.set("http.response.status_code", std::int64_t{reply.status});
+  co_return reply;
+}
+
+void describe_admission(OpenSpan& span, const Json& request) {
+  const ObjectKey key{std::string(lookup::text(request, "namespace")),
+                      std::string(lookup::text(request, "name"))};
+  span.set("kubeloop.operation", std::string(lookup::text(request, "operation")));
+  span.set("kubeloop.key", key.to_string());
+}
+
 class WebhookService final : public RoundTripper {
  public:
   WebhookService(WebhookSet webhooks, const WebhookServiceOptions& options)
       : webhooks_(std::move(webhooks)),
         metrics_(options.metrics),
+        tracer_(options.tracer),
         tools_{
             .reader = options.make_client([](std::shared_ptr<RoundTripper> next) {
               return std::make_shared<SideEffectGuard>(std::move(next));
@@ -86,7 +101,9 @@ class WebhookService final : public RoundTripper {
     route.in_flight.add(1);
     BOOST_SCOPE_EXIT_ALL(&) { route.in_flight.add(-1); };
 
-    TextReply reply = co_await reply_to(route, request);
+    Task<TextReply> replying =
+        tracer_ ? reply_in_span(route, request) : reply_to(route, request, nullptr);
+    TextReply reply = co_await std::move(replying);
     route.latency.observe(loop.now() - start);
     requests(route.path, reply.status).add();
     if (reply.status == 200) co_return text_response(std::move(reply), "application/json");
@@ -131,46 +148,66 @@ class WebhookService final : public RoundTripper {
                             {{"webhook", path}, {"outcome", std::string(outcome)}});
   }
 
-  Task<TextReply> reply_to(const Route& route, const HttpRequest& request) const {
+  [[nodiscard]] Task<TextReply> reply_in_span(const Route& route,
+                                              const HttpRequest& request) const {
+    const std::string name = "webhook " + route.path;
+    const auto span = std::make_shared<OpenSpan>(tracer_, tools_.reader.loop(),
+                                                 SpanStart{.name = name, .kind = SpanKind::server},
+                                                 request.headers);
+    span->set("http.route", route.path);
+    return in_span(span, note_review_status(*span, reply_to(route, request, span.get())));
+  }
+
+  /// `span` is null while tracing is off, here and below.
+  Task<TextReply> reply_to(const Route& route, const HttpRequest& request, OpenSpan* span) const {
     if (auto problem = review_envelope_problem(request, route.hook != nullptr)) co_return *problem;
     try {
-      co_return co_await (route.hook != nullptr ? admit(route, request.body)
-                                                : convert(route, request.body));
+      co_return co_await (route.hook != nullptr ? admit(route, request.body, span)
+                                                : convert(route, request.body, span));
     } catch (const DecodeError& error) {
       co_return TextReply{400, error.what()};
     }
   }
 
-  Task<TextReply> admit(const Route& route, std::string_view body) const {
+  Task<TextReply> admit(const Route& route, std::string_view body, OpenSpan* span) const {
     ReviewDocument review(body);
     const Json& whole = review.json();
     const ReviewHead head =
         checked_head({lookup::text(whole, "apiVersion"), lookup::text(whole, "kind"),
                       lookup::text(whole, "request", "uid")},
                      "admission.k8s.io/v1", "AdmissionReview");
-    const ReviewTools tools = tools_for(route, head);
-    co_return reply_with(route, head, co_await review_admission(*route.hook, review, tools));
+    if (span != nullptr) describe_admission(*span, whole.at("request"));
+    const ReviewTools tools = tools_for(route, head, span);
+    co_return reply_with(route, head, span, co_await review_admission(*route.hook, review, tools));
   }
 
-  Task<TextReply> convert(const Route& route, std::string_view body) const {
+  Task<TextReply> convert(const Route& route, std::string_view body, OpenSpan* span) const {
     const auto review = ConversionBody::parse(body);
     const ReviewHead head =
         checked_head({lookup::text(review.api_version), lookup::text(review.kind),
                       lookup::text(review.request.uid)},
                      "apiextensions.k8s.io/v1", "ConversionReview");
-    const ReviewTools tools = tools_for(route, head);
-    co_return reply_with(route, head, co_await review_conversion(webhooks_, review.request, tools));
+    const ReviewTools tools = tools_for(route, head, span);
+    co_return reply_with(route, head, span,
+                         co_await review_conversion(webhooks_, review.request, tools));
   }
 
-  [[nodiscard]] ReviewTools tools_for(const Route& route, const ReviewHead& head) const {
+  [[nodiscard]] ReviewTools tools_for(const Route& route, const ReviewHead& head,
+                                      const OpenSpan* span) const {
     ReviewTools tools = tools_;
     tools.log = tools_.log.with({{"webhook", route.path}, {"request", head.uid}});
+    if (span != nullptr) tools.log = span->named_in(tools.log);
     return tools;
   }
 
-  [[nodiscard]] TextReply reply_with(const Route& route, const ReviewHead& head,
+  [[nodiscard]] TextReply reply_with(const Route& route, const ReviewHead& head, OpenSpan* span,
                                      ReviewAnswer answer) const {
     outcomes(route.path, answer.outcome).add();
+    if (span != nullptr) {
+      span->set("kubeloop.request", std::string(head.uid));
+      span->set("kubeloop.outcome", std::string(answer.outcome));
+      if (answer.outcome == "failed") span->fail("failed");
+    }
     if (!answer.error.empty()) return {500, std::move(answer.error)};
     answer.response["uid"] = head.uid;
     Json reply = JsonObject{{"apiVersion", head.api_version}, {"kind", head.kind}};
@@ -184,6 +221,7 @@ class WebhookService final : public RoundTripper {
 
   WebhookSet webhooks_;
   Metrics metrics_;
+  std::shared_ptr<Tracer> tracer_;
   ReviewTools tools_;
   std::map<std::string, Route, std::less<>> routes_;
 };

@@ -7,6 +7,8 @@
 
 namespace kubeloop::detail {
 
+class Tracer;
+
 /// An AdmissionReview holds two objects, and an API server takes none over 3 MiB.
 inline constexpr std::size_t max_admission_review_bytes = std::size_t{8} << 20U;
 
@@ -15,6 +17,8 @@ struct WebhookServiceOptions {
   std::function<Client(Middleware)> make_client{};
   Metrics metrics{};
   Logger log{};
+  /// Null while tracing is off.
+  std::shared_ptr<Tracer> tracer{};
 };
 
 /// Answers what an API server POSTs to the webhooks' paths, on the loop of the clients. It needs no

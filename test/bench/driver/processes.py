@@ -30,9 +30,9 @@ class Cost(NamedTuple):
 
 
 def environment(**more):
-    """Nothing may send a program through a proxy, or to a cluster of the user's."""
+    """Nothing may send a program through a proxy, or to a cluster or a collector of the user's."""
     kept = {name: value for name, value in os.environ.items()
-            if not name.lower().endswith("_proxy") and not name.startswith("KUBERNETES_")}
+            if not name.lower().endswith("_proxy") and not name.startswith(("KUBERNETES_", "OTEL_"))}
     return {**kept, "KUBECONFIG": os.devnull, **{name: str(value) for name, value in more.items()}}
 
 

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <kubeloop/loop/manual_loop.hpp>
+#include <kubeloop/loop/timeout.hpp>
 #include <kubeloop/observe/metrics.hpp>
 #include <thread>
 
@@ -135,12 +136,31 @@ TEST_CASE("requests are counted by code, also those with no reply", "[observe]")
   const auto server = std::make_shared<test::ScriptedServer>();
   server->reply(409, "");
   server->reply({.failure = TransportError::Cause::unreachable});
-  const auto link = detail::count_requests(metrics, "api:6443", server);
+  const auto link = detail::observe_api_requests(loop.loop(), metrics, "api:6443", server);
 
   CHECK(loop.run(link->round_trip({.method = HttpMethod::put})).status == 409);
   CHECK_THROWS_AS(loop.run(link->round_trip({})), TransportError);
   CHECK_THAT(metrics.text(), mentions(R"({code="409",host="api:6443",method="PUT"} 1)"));
   CHECK_THAT(metrics.text(), mentions(R"({code="<error>",host="api:6443",method="GET"} 1)"));
+}
+
+TEST_CASE("requests are timed, also those that are given up, but watches are not", "[observe]") {
+  ManualLoop loop;
+  const Metrics metrics;
+  const auto server = std::make_shared<test::ScriptedServer>();
+  server->reply(200, "");
+  const auto link = detail::observe_api_requests(loop.loop(), metrics, "api", server);
+  const auto ask = [&](const char* target) {
+    return loop.run(with_timeout(3s, link->round_trip({.target = target})));
+  };
+
+  CHECK(ask("/api/v1/pods?watch=true").status == 200);
+  CHECK_THROWS_AS(ask("/api/v1/pods?watch=true"), TimeoutError);
+  CHECK_THAT(metrics.text(), !mentions("duration") && !mentions("<error>"));
+  CHECK_THROWS_AS(ask("/api/v1/pods"), TimeoutError);
+  CHECK_THAT(metrics.text(),
+             mentions(R"(rest_client_request_duration_seconds_sum{host="api",verb="GET"} 3)") &&
+                 mentions(R"({code="<error>",host="api",method="GET"} 1)"));
 }
 
 TEST_CASE("a queue's depth counts each due key once, under its highest priority", "[observe]") {

@@ -47,7 +47,8 @@ struct OperatorOptions {
 /// the argument `crds` it prints its own CRDs instead, and with `manifests --image IMAGE` all that
 /// installs the operator, to run with the other flags given. `chart --out DIR` writes the same as a
 /// Helm chart. `webhooks --url URL` prints what makes a cluster call its webhooks there, and
-/// `member-roles` what it needs in each member of its fleet.
+/// `member-roles` what it needs in each member of its fleet. `dashboard` and `alerts` print what
+/// Grafana and Prometheus need to watch it.
 ///
 /// Gives the exit code: 0 after a clean stop, 1 after a failure, 2 for a bad command line
 /// or for what cannot be printed.

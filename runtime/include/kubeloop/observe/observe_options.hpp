@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kubeloop/base/duration.hpp>
+#include <map>
 #include <string>
 
 namespace kubeloop {
@@ -28,6 +29,13 @@ struct ObserveOptions {
   /// A reconcile that has not ended after this long, or soon after its timeout, is reported. Zero
   /// means never.
   Duration hung_reconcile_warning = std::chrono::minutes(1);
+  /// OpenTelemetry's variables by name. Traces are sent only if these ask for it, as with
+  /// OTEL_EXPORTER_OTLP_ENDPOINT. `run_operator` puts `tracing_environment()` over them, and the
+  /// test harness ignores them.
+  std::map<std::string, std::string> tracing{};
 };
+
+/// The variables of this process whose names begin with OTEL_, for `ObserveOptions::tracing`.
+std::map<std::string, std::string> tracing_environment();
 
 }  // namespace kubeloop
