@@ -1,5 +1,4 @@
 #include <csignal>
-#include <cstdlib>
 #include <kubeloop/http/server.hpp>
 #include <kubeloop/object/json.hpp>
 
@@ -8,6 +7,7 @@
 #include "base/base64.hpp"
 #include "support/catch.hpp"
 #include "support/certificates.hpp"
+#include "support/conda_program.hpp"
 #include "support/control_plane.hpp"
 #include "support/paths.hpp"
 #include "support/received_spans.hpp"
@@ -18,18 +18,6 @@ namespace kubeloop::traces_test {
 namespace {
 
 using Variables = std::map<std::string, std::string>;
-
-/// A Python that has OpenTelemetry's messages. Without it the test says so, and fails when CI=true.
-std::optional<std::string> python_with_otlp() {
-  const test::ProcessResult found = test::run_process(
-      {test::source_path("tools/conda-program"), "opentelemetry-proto=1.45", "python"},
-      {.inherit_environment = true});
-  if (found.exit_code == 0) return found.out.substr(0, found.out.find('\n'));
-  const char* ci = std::getenv("CI");
-  if (ci != nullptr && std::string_view(ci) == "true") FAIL(found.err);
-  WARN("skipped: " << found.err);
-  return std::nullopt;
-}
 
 std::vector<std::string> traced_operator(const std::string& space, std::vector<std::string> flags) {
   flags.insert(flags.begin(), {test::program_path("observed-operator"),
@@ -74,7 +62,8 @@ struct Registration {
 
 TEST_CASE("a trace goes through the API server to a webhook, and OpenTelemetry reads it",
           "[traces]") {
-  const std::optional<std::string> python = python_with_otlp();
+  const std::optional<std::string> python =
+      test::conda_program("opentelemetry-proto=1.45", "python");
   if (!python) return;
   test::ControlPlane& plane = test::shared_control_plane();
   const std::string space = plane.fresh_namespace();

@@ -1,26 +1,12 @@
 #pragma once
 
-#include <cstdlib>
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include "support/catch.hpp"
-#include "support/paths.hpp"
-#include "support/process.hpp"
+#include "support/conda_program.hpp"
 
 namespace kubeloop::test {
 
-/// The path of Helm 3 or 4. If it cannot be had, the test says so, and fails when CI=true.
+/// The path of Helm 3 or 4, as `conda_program` gives it.
 inline std::optional<std::string> helm_program(int major) {
-  const ProcessResult found = run_process(
-      {source_path("tools/conda-program"), "kubernetes-helm=" + std::to_string(major), "helm"},
-      {.inherit_environment = true});
-  if (found.exit_code == 0) return found.out.substr(0, found.out.find('\n'));
-  const char* ci = std::getenv("CI");
-  if (ci != nullptr && std::string_view(ci) == "true") FAIL(found.err);
-  WARN("skipped: " << found.err);
-  return std::nullopt;
+  return conda_program("kubernetes-helm=" + std::to_string(major), "helm");
 }
 
 }  // namespace kubeloop::test
