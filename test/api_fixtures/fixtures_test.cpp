@@ -17,6 +17,7 @@
 #include "api/built_in_kinds.hpp"
 #include "object/json_diff.hpp"
 #include "object/json_text_decoder.hpp"
+#include "object/kept_fields.hpp"
 #include "support/catch.hpp"
 #include "support/catch_runner.hpp"
 #include "support/paths.hpp"
@@ -94,6 +95,43 @@ void check_converts_to_protobuf(const std::string& stem, const std::string& exte
   CHECK(same_bytes);
 }
 
+/// Those of the three that the fixture has. JSON and protobuf are always among them.
+std::vector<std::string> extensions_of(const std::string& stem) {
+  if (fs::exists(stem + ".yaml")) return {".json", ".yaml", ".pb"};
+  return {".json", ".pb"};
+}
+
+TEST_CASE("a fixture has no unknown field, and each of its files gives back all the others",
+          "[fixtures]") {
+  for (const auto& stem : fixtures_of(GENERATE("v1.34", "v1.36"))) {
+    const Json json = parse_json(test::read_file(stem + ".json"));
+    const auto* table =
+        detail::find_built_in_kind(json.at("apiVersion").as_string(), json.at("kind").as_string());
+    CAPTURE(stem);
+    REQUIRE(table != nullptr);
+    for (const std::string& extension : extensions_of(stem)) {
+      CAPTURE(extension);
+      const std::string bytes = test::read_file(stem + extension);
+      const auto object = table->make();
+      if (extension == ".pb") {
+        detail::decode_protobuf(*table, bytes, object.get());
+      } else {
+        detail::decode_json(*table, extension == ".json" ? json : parse_yaml(bytes), object.get());
+      }
+      const std::vector<std::string> none;
+      const auto unknown = detail::find_unknown_fields(*table, object.get());
+      CHECK(unknown.json == none);
+      CHECK(unknown.protobuf == none);
+      const Json written = detail::encode_json(*table, object.get());
+      CHECK(detail::changed_paths(json, written) == none);
+      CHECK(detail::changed_paths(json, parse_yaml(write_yaml(written))) == none);
+      const bool same_bytes =
+          detail::encode_protobuf(*table, object.get()) == test::read_file(stem + ".pb");
+      CHECK(same_bytes);
+    }
+  }
+}
+
 TEST_CASE("a fixture gives equal structs from JSON, YAML and protobuf", "[fixtures]") {
   const auto equalities = struct_equalities();
   for (const auto& stem : fixtures_of("v1.34")) {
@@ -139,20 +177,12 @@ TEST_CASE("a fixture's JSON text decodes with no document, to what its document 
 }
 
 TEST_CASE("each file of a fixture converts to the same protobuf and equal JSON", "[fixtures]") {
-  for (const auto& stem : fixtures_of("v1.34")) {
+  for (const auto& stem : fixtures_of(GENERATE("v1.34", "v1.36"))) {
     CAPTURE(stem);
-    for (const char* extension : {".json", ".yaml", ".pb"}) {
+    for (const std::string& extension : extensions_of(stem)) {
       check_converts_to_text(stem, extension);
       check_converts_to_protobuf(stem, extension);
     }
-  }
-}
-
-TEST_CASE("a newer release's fixture loses nothing in its own encoding", "[fixtures]") {
-  for (const auto& stem : fixtures_of("v1.36")) {
-    CAPTURE(stem);
-    check_converts_to_text(stem, ".json");
-    check_converts_to_protobuf(stem, ".pb");
   }
 }
 

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <tuple>
 
-#include "api/built_in_kinds.hpp"
+#include "fake/kinds/newer_fields.hpp"
 #include "fake/kinds/openapi.hpp"
 #include "fake/openapi_v2.hpp"
 #include "fake/refusal.hpp"
@@ -244,11 +244,9 @@ Json openapi_of(const DiscoveredVersion& version) {
 }
 
 Json release_version() {
-  const std::string_view release = kubeloop::detail::built_in_release();
-  const std::size_t dot = release.find('.');
-  return JsonObject{{"major", release.substr(0, dot)},
-                    {"minor", release.substr(dot + 1)},
-                    {"gitVersion", fmt::format("v{}.0+kubeloop-fake", release)},
+  return JsonObject{{"major", "1"},
+                    {"minor", std::to_string(modelled_release)},
+                    {"gitVersion", fmt::format("v1.{}.0+kubeloop-fake", modelled_release)},
                     {"gitCommit", ""},
                     {"gitTreeState", ""},
                     {"buildDate", ""},

@@ -24,7 +24,7 @@ struct InertResource {
 };
 
 /// Stored like any other, though a real server would act on them.
-constexpr std::array<InertResource, 8> inert_resources{{
+constexpr std::array<InertResource, 10> inert_resources{{
     {"apiservices.apiregistration.k8s.io", "aggregated APIs"},
     {"cronjobs.batch", "the running of CronJobs"},
     {"replicationcontrollers", "the running of ReplicationControllers"},
@@ -32,6 +32,8 @@ constexpr std::array<InertResource, 8> inert_resources{{
     {"resourcequotas", "the enforcement of ResourceQuotas"},
     {"limitranges", "the enforcement of LimitRanges"},
     {"flowschemas.flowcontrol.apiserver.k8s.io", "priority and fairness"},
+    {"mutatingadmissionpolicies.admissionregistration.k8s.io", "MutatingAdmissionPolicies"},
+    {"mutatingadmissionpolicybindings.admissionregistration.k8s.io", "MutatingAdmissionPolicies"},
     {"horizontalpodautoscalers.v1.autoscaling",
      "conversion between autoscaling/v1 and v2, which it stores apart"},
 }};
@@ -219,6 +221,11 @@ void Registry::prepare_and_validate(WriteRequest& request, const Json* live, Jso
   }
   check_stored_size(request.resource, object);
   tell_unmodelled(request.resource);
+  for (const std::string& field : kind.newer_fields_in(object)) {
+    notices_.not_modelled(fmt::format("{}, which Kubernetes 1.{} lacks: it is stored unchecked",
+                                      field, modelled_release),
+                          request.resource.api.qualified_plural());
+  }
   tell_unmodelled_fields(notices_, request.resource.collection, object, request.writer.manager);
 }
 

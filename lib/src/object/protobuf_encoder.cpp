@@ -63,7 +63,7 @@ class ProtobufEncoder {
   void member(const Field& field, const void* value) {
     const Shape shape = field.type->shape;
     const bool zero_is_absent =
-        shape == Shape::quantity || (shape == Shape::string && field.base64);
+        field.sparse || shape == Shape::quantity || (shape == Shape::string && field.base64);
     if (zero_is_absent && is_zero(*field.type, value)) return;
     field.wrapped ? wrapped(field.number, *field.type, value)
                   : write(field.number, *field.type, value);

@@ -2,6 +2,7 @@
 #include <kubeloop/api/apps/v1.hpp>
 #include <kubeloop/api/authentication/v1.hpp>
 #include <kubeloop/api/coordination/v1.hpp>
+#include <kubeloop/api/resource/v1.hpp>
 #include <kubeloop/object/codec.hpp>
 
 #include "api/built_in_kinds.hpp"
@@ -57,6 +58,31 @@ TEST_CASE("a quantity may be a JSON number", "[api]") {
   const auto resources =
       from_json<core::ResourceRequirements>(parse_json(R"({"limits":{"a":2,"b":0.1,"c":129e6}})"));
   CHECK(resources.limits == decltype(resources.limits){{"a", "2"}, {"b", "100m"}, {"c", "129M"}});
+}
+
+TEST_CASE("a plain field that a later release added is sent only when it is set", "[api]") {
+  using Status = api::apiextensions::v1::CustomResourceDefinitionStatus;
+  const auto bytes_of = [](const Status& status) {
+    return detail::encode_message(Status::kubeloop_table, &status);
+  };
+  const Status unset;
+  const Status set{.observed_generation = 7};
+  CHECK_FALSE(to_json(unset).as_object().contains("observedGeneration"));
+  CHECK(to_json(set).at("observedGeneration") == 7);
+  // Field 4, as a varint.
+  CHECK(bytes_of(set) == bytes_of(unset) + "\x20\x07");
+}
+
+TEST_CASE("a list of booleans keeps its false items in both encodings", "[api]") {
+  using api::resource::v1::DeviceAttribute;
+  const DeviceAttribute attribute{.bools = {false, true, false}};
+  CHECK(to_json(attribute) == parse_yaml("bools: [false, true, false]"));
+  CHECK(from_yaml<DeviceAttribute>("bools: [false, true, false]") == attribute);
+  DeviceAttribute again;
+  detail::decode_message(DeviceAttribute::kubeloop_table,
+                         detail::encode_message(DeviceAttribute::kubeloop_table, &attribute),
+                         &again);
+  CHECK(again == attribute);
 }
 
 TEST_CASE("null reads as empty, even where the schema requires a list", "[api]") {

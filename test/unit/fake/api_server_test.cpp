@@ -226,6 +226,38 @@ TEST_CASE("owners that block each other are still deleted in the foreground", "[
   CHECK(bench.get(maps).at("items").as_array().empty());
 }
 
+TEST_CASE("the fake says that it is 1.34, and stores newer fields and kinds with one warning each",
+          "[fake]") {
+  const test::RecordedLog log;
+  const Bench bench({.logger = log.logger()});
+  CHECK(text_at(bench.get("/version"), "/minor") == "34");
+  CHECK(text_at(bench.get("/openapi/v3/api/v1"), "/info/version") == "v1.34");
+
+  const std::string templates = "/api/v1/namespaces/default/podtemplates";
+  const auto with = [](const std::string& spec) {
+    return "{metadata: {generateName: t}, template: {spec: {containers: [{name: c, image: i}], " +
+           spec + "}}}";
+  };
+  bench.create(templates, with("volumes: [{name: v, emptyDir: {}}]"));
+  CHECK(log.text().empty());
+
+  for (int round = 0; round < 2; ++round) {
+    const Json stored = bench.create(templates, with("schedulingGroup: {podGroupName: g}"));
+    CHECK(text_at(stored, "/template/spec/schedulingGroup/podGroupName") == "g");
+  }
+  CHECK_THAT(log.text(), mentions("PodSpec.schedulingGroup, which Kubernetes 1.34 lacks"));
+  CHECK(std::ranges::count(log.text(), '\n') == 1);
+
+  bench.create("/apis/resource.k8s.io/v1/resourceslices",
+               "{metadata: {name: s}, spec: {devices: [{name: a}, "
+               "{name: b, attributes: {x: {int: 1}, z: {bools: [false]}}}]}}");
+  CHECK_THAT(log.text(), mentions("DeviceAttribute.bools") && !mentions("DeviceAttribute.ints"));
+
+  bench.create("/apis/admissionregistration.k8s.io/v1/mutatingadmissionpolicies",
+               "metadata: {name: p}");
+  CHECK_THAT(log.text(), mentions("MutatingAdmissionPolicies"));
+}
+
 TEST_CASE("what is not modelled is said once, when it is met", "[fake]") {
   const test::RecordedLog log;
   const Bench bench({.logger = log.logger()});

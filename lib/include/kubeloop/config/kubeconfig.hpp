@@ -29,7 +29,8 @@ struct ConfigOptions {
 
 /// Uses the first of these that is there: `options.kubeconfig`; the files in KUBECONFIG, merged;
 /// the pod's service account, unless a context is named; `~/.kube/config`. In a pod, a kubeconfig
-/// that selects no context also leads to the service account.
+/// that selects no context also leads to the service account. If nothing is named, and
+/// `~/.kube/config` selects another cluster than the pod's, it throws and does not guess.
 ClusterConfig load_config(const ConfigOptions& options = {});
 
 /// The settings of the pod that this process runs in. No kubeconfig is read.

@@ -42,6 +42,9 @@ class Kind {
   [[nodiscard]] bool has_status() const { return facts_.has_status; }
   [[nodiscard]] bool has_scale() const { return facts_.scale.has_value(); }
   [[nodiscard]] const std::vector<std::string>& unmodelled() const { return facts_.unmodelled; }
+  [[nodiscard]] std::vector<std::string> newer_fields_in(const Json& object) const {
+    return facts_.newer_fields.set_in(object);
+  }
   [[nodiscard]] const Schema& schema() const { return *facts_.schema; }
   /// A built-in kind's table, or null.
   [[nodiscard]] const kubeloop::detail::TypeTable* table() const { return facts_.table; }

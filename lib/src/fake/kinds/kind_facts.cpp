@@ -59,6 +59,7 @@ KindFacts KindFacts::of_built_in(const kubeloop::detail::TypeTable& table) {
   kind.blank = JsonObject{{"apiVersion", kind.api_version}, {"kind", kind.resource.kind}};
   normalize(*kind.schema, kind.blank);
   add_unset_lists(*kind.schema, kind.blank);
+  kind.newer_fields = NewerFields(*kind.schema);
   return kind;
 }
 

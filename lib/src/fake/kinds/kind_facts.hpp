@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "fake/kinds/newer_fields.hpp"
 #include "fake/schema/schema.hpp"
 
 namespace kubeloop::fake::detail {
@@ -55,6 +56,7 @@ struct KindFacts {
   /// What the kind's definition asks for and the fake does not do, each as a phrase such as
   /// "the string format ssn".
   std::vector<std::string> unmodelled;
+  NewerFields newer_fields;
 };
 
 }  // namespace kubeloop::fake::detail

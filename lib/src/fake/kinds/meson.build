@@ -15,6 +15,7 @@ fake_sources += files(
   'kind.cpp',
   'kind_facts.cpp',
   'network_rules.cpp',
+  'newer_fields.cpp',
   'openapi.cpp',
   'ownership.cpp',
   'placement_rules.cpp',

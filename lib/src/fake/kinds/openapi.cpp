@@ -6,7 +6,7 @@
 #include <kubeloop/object/meta.hpp>
 #include <ranges>
 
-#include "api/built_in_kinds.hpp"
+#include "fake/kinds/newer_fields.hpp"
 #include "fake/schema/schema.hpp"
 #include "object/lookup.hpp"
 #include "object/table_walk.hpp"
@@ -186,9 +186,8 @@ Json openapi_document(std::span<const std::shared_ptr<const Kind>> kinds) {
   Json paths = JsonObject();
   for (const auto& kind : kinds) add_openapi_paths(paths, *kind, components.add_kind(*kind));
   Json document = JsonObject{{"openapi", "3.0.0"}};
-  lookup::make(document, "info") = {
-      {"title", "Kubernetes"},
-      {"version", fmt::format("v{}", kubeloop::detail::built_in_release())}};
+  lookup::make(document, "info") = {{"title", "Kubernetes"},
+                                    {"version", fmt::format("v1.{}", modelled_release)}};
   document.get_object()["paths"] = std::move(paths);
   lookup::make(document, "components")["schemas"] = components.take();
   return document;

@@ -72,6 +72,7 @@ Json go_zero_of(const Schema& schema) {
 }
 
 bool is_always_written(const kubeloop::detail::Field& field) {
+  if (field.sparse) return false;
   const Shape shape = field.type->shape;
   if (shape == Shape::message || shape == Shape::quantity || shape == Shape::int_or_string) {
     return true;

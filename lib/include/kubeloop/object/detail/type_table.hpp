@@ -66,6 +66,11 @@ struct Field {
   bool base64 = false;
   /// In protobuf the list is wrapped in a message, as its field 1.
   bool wrapped = false;
+  /// Protobuf leaves its zero out, though Go would write it.
+  bool sparse = false;
+  /// 36 if the types of Kubernetes 1.36 added it to a built-in struct, and 0 if it was always
+  /// there.
+  std::uint8_t since = 0;
   Merge merge = Merge::usual;
   /// For Merge::by_keys, separated by commas.
   const char* merge_keys = nullptr;
