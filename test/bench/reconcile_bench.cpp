@@ -41,7 +41,7 @@ class Ticker : public Reconciler<ConfigMap> {
 
 void small_reconciles(benchmark::State& state) {
   ManualLoop manual;
-  const auto server = std::make_shared<fake::ApiServer>(manual.loop());
+  auto server = std::make_shared<fake::ApiServer>(manual.loop());
   const auto maps = Client(manual.loop(), server).resource<ConfigMap>("default");
   for (int index = 0; index < object_count; ++index) {
     manual.run(maps.create(ConfigMap{.metadata = {.name = "map-" + std::to_string(index)}}));

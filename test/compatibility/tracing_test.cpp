@@ -43,7 +43,7 @@ TEST_CASE("a manager sends its spans where its variables say", "[compatibility]"
   const auto collector = std::make_shared<test::ScriptedServer>();
   HttpServer server(loop.loop(), collector);
   const auto serving = loop.spawn(server.run());
-  const auto cluster = std::make_shared<fake::ApiServer>(loop.loop());
+  auto cluster = std::make_shared<fake::ApiServer>(loop.loop());
 
   ManagerOptions options;
   options.observe.tracing = {{"OTEL_EXPORTER_OTLP_ENDPOINT", server.url()},

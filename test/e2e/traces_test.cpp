@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <csignal>
 #include <kubeloop/http/server.hpp>
 #include <kubeloop/object/json.hpp>
@@ -87,6 +89,7 @@ TEST_CASE("a trace goes through the API server to a webhook, and OpenTelemetry r
                             {"OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE", certificate},
                             {"OTEL_EXPORTER_OTLP_CLIENT_KEY", key},
                             {"OTEL_RESOURCE_ATTRIBUTES", "team=caf%C3%A9%FF"},
+                            {"OTEL_BSP_EXPORT_TIMEOUT", "0"},
                             {"OTEL_BSP_SCHEDULE_DELAY", "1000"}};
   test::Process process(traced_operator(space, {"--validate", "--webhook-bind-address=127.0.0.1:0",
                                                 "--webhook-cert-dir=" + files.path().string()}),
@@ -176,7 +179,7 @@ TEST_CASE("an operator works and stops while its collector is silent", "[traces]
   process.wait_for_line("tracing is on");
   for (const std::string name : {"first", "second"}) {
     plane.kubectl({"create", "configmap", name, "--from-literal=word=a", "-n", space});
-    process.wait_for_line("Secret " + space + '/' + name + " added");
+    process.wait_for_line(fmt::format("Secret {}/{} added", space, name));
   }
   process.signal(SIGTERM);
   CHECK(process.wait().exit_code == 0);
