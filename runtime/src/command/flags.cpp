@@ -30,7 +30,7 @@ void offer_to_charts(detail::FlagParser& parser, const std::string& declared,
                 .help = option.get_description(),
                 .schema = parse_json(schema).as_object(),
                 .example = example != nullptr ? example : write_json(flag_as_json(variable))}};
-  for (const T trial : trials) flag.trials.emplace_back([&variable, trial] { variable = trial; });
+  for (const T& trial : trials) flag.trials.emplace_back([&variable, trial] { variable = trial; });
   parser.typed.push_back(
       {&option, std::move(flag), [&variable] { return flag_as_json(variable); }});
 }
