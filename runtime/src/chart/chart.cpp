@@ -11,6 +11,7 @@
 #include "base/split.hpp"
 #include "chart/chart_templates.hpp"
 #include "chart/chart_values.hpp"
+#include "chart/monitoring_templates.hpp"
 #include "manager/manager_core.hpp"
 #include "manager/sharding.hpp"
 #include "shard/buckets.hpp"
@@ -187,6 +188,7 @@ ChartFiles chart_for(Manager& manager, const ChartSource& source) {
       {"templates/NOTES.txt", named(first_note) + uninstall_note(manager.detail_core(), objects)}};
   files.merge(values_files(chooser, source, deployment.spec.template_.spec));
   files.merge(object_templates(chooser));
+  files.merge(monitoring_templates(chooser.given()));
   std::string checks = chooser.has_webhooks() ? named(webhook_checks) : "";
   for (const ChartFlag& flag : source.flags) {
     if (flag.fixed)

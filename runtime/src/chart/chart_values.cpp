@@ -81,6 +81,12 @@ Value watched_namespaces(const ManagerOptions& given, const ChartSource& source)
   return watched;
 }
 
+Value monitoring_values(const char* name, const char* help, const char* labels) {
+  Value selected = map_value("labels", "Those by which it is found.");
+  selected.usual.emplace(parse_json(labels));
+  return group(name, help, {switch_value("enabled", "", false), std::move(selected)});
+}
+
 Value metrics_values(const Chooser& chooser, const ManagerOptions& given,
                      const api::core::v1::PodSpec& pod) {
   Value port = required(value("port", "The container's, and the Service's.",
@@ -97,7 +103,11 @@ Value metrics_values(const Chooser& chooser, const ManagerOptions& given,
                     chooser.usual().says(Question::metrics)),
        std::move(port),
        switch_value("secure", "Over TLS, and only to accounts with the role ...:metrics-reader.",
-                    given.observe.metrics_secure)});
+                    given.observe.metrics_secure),
+       monitoring_values("dashboard", "A ConfigMap for Grafana's sidecar.",
+                         R"({"grafana_dashboard": "1"})"),
+       monitoring_values("alerts", "A PrometheusRule, for the job that is named after the Service.",
+                         "{}")});
 }
 
 Value webhook_values(const ManagerOptions& given, const ChartSource& source) {

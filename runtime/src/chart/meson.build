@@ -5,5 +5,6 @@ runtime_sources += files(
   'chart_values.cpp',
   'choice.cpp',
   'conditions.cpp',
+  'monitoring_templates.cpp',
   'template_writer.cpp',
 )

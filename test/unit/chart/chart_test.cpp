@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "observe/monitoring.hpp"
 #include "support/catch.hpp"
 #include "support/certificates.hpp"
 #include "support/helm.hpp"
@@ -295,6 +296,23 @@ TEST_CASE("values reach the Pod", "[chart]") {
   CHECK(pod.at_pointer("/metadata/annotations") == values.at("podAnnotations"));
   CHECK(objects.at("ServiceAccount default/shop").at_pointer("/metadata/annotations/role") ==
         "arn");
+}
+
+TEST_CASE("the dashboard and the alerts keep their own templates", "[chart]") {
+  const auto helm = helm_program(4);
+  if (!helm) return;
+  const ProcessResult rendered = render(
+      *helm, shop_chart(),
+      "metrics: {dashboard: {enabled: true}, alerts: {enabled: true, labels: {release: a}}}");
+  INFO(rendered.err);
+  const Objects objects = objects_of(rendered.out, true);
+  const Json& alerts = objects.at("PrometheusRule default/shop");
+  CHECK(write_yaml(alerts.at("spec")) == write_yaml(detail::alert_rules("shop-metrics")));
+  CHECK(alerts.at_pointer("/metadata/labels/release") == "a");
+  const Json& dashboard = objects.at("ConfigMap default/shop-dashboard");
+  CHECK(dashboard.at_pointer("/data/shop.json").as_string() ==
+        write_json(detail::grafana_dashboard("shop")));
+  CHECK(dashboard.at_pointer("/metadata/labels/grafana_dashboard") == "1");
 }
 
 TEST_CASE("values that could not work are refused, with the cause", "[chart]") {
