@@ -58,7 +58,7 @@ Value image_values(const ImageParts& image) {
       {value("repository", "As in registry.example.com/team/operator, with no tag.",
              R"({"type": "string", "pattern": "^([A-Za-z0-9.:\\[\\]-]+/)?[a-z0-9._/-]*$"})",
              Json(image.repository)),
-       value("tag", "As in \"1.0\". A digest may follow it, or stand alone: \"@sha256:...\".",
+       value("tag", R"(As in "1.0". A digest may follow it, or stand alone: "@sha256:...".)",
              R"({"type": "string", "pattern":
                  "^([A-Za-z0-9_][A-Za-z0-9_.-]{0,127})?(@[a-z0-9+._-]+:[A-Fa-f0-9]{32,})?$"})",
              Json(image.tag)),

@@ -23,7 +23,7 @@ ChartFiles files_in(const TemporaryDirectory& folder) {
 
 TEST_CASE("a chart replaces and removes its own files, and leaves others alone", "[chart]") {
   TemporaryDirectory folder;
-  const auto mine = folder.write("templates/mine.yaml", "mine");
+  folder.write("templates/mine.yaml", "mine");
   write_chart_folder(folder.path(), {{"Chart.yaml", "1"}, {"templates/old.yaml", "old"}});
   write_chart_folder(folder.path(), {{"Chart.yaml", "2"}, {"templates/new.yaml", "new"}});
   CHECK(files_in(folder) == ChartFiles{{"Chart.yaml", "2"},

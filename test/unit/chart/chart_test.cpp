@@ -141,7 +141,8 @@ Objects objects_of(const std::string& text, bool kept) {
     normalize(json);
     const std::string name = object.kind + ' ' + key_of(object).to_string();
     CAPTURE(name);
-    REQUIRE(objects.emplace(name, std::move(json)).second);
+    REQUIRE_FALSE(objects.contains(name));
+    objects[name] = std::move(json);
   }
   return objects;
 }
