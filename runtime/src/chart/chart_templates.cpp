@@ -212,7 +212,7 @@ class TemplateMaker {
     write_each_choice(choices, [&](Choice choice, const auto& add) {
       const Installation installation = checked_installation(manager(), chooser_.choose(choice));
       // They are dear to make, and the same as for the choice before.
-      if (!choice.says(aggregates_roles)) crds = installed_crds(manager(), installation);
+      if (!choice.says(Question::aggregates_roles)) crds = installed_crds(manager(), installation);
       for (DynamicObject& crd : crds) {
         // Deleting a CRD deletes every object of its kind.
         crd.metadata.annotations["helm.sh/resource-policy"] = "keep";
