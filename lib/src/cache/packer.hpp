@@ -24,6 +24,7 @@ struct PackedTotals {
 
 /// Objects that are likely to be near copies of each other have the same number. A wrong one costs
 /// only room.
+// NOLINTNEXTLINE(performance-enum-size): it holds any number.
 enum class FamilyId : std::uint32_t { none };
 
 struct PackedBlock;

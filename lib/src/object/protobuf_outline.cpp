@@ -5,6 +5,7 @@
 #include <kubeloop/object/quantity.hpp>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "object/protobuf.hpp"
 
@@ -97,27 +98,12 @@ class ProtobufOutline::Walk {
     const Slot* slots = slots_ + outline.first;
     while (at != end) {
       std::uint64_t tag = 0;
-      std::uint64_t value = 0;
       if (!varint(at, end, tag)) return false;
       const std::uint64_t index = (tag >> 3U) - 1;
       if (index >= first_reserved_number - 1) return false;
-      const Slot slot = index < outline.count ? slots[index] : Slot{};
       ++fields;
-      if ((tag & 7U) == length_delimited) {
-        if (!varint(at, end, value) || value > static_cast<std::uint64_t>(end - at)) return false;
-        const char* start = at;
-        at += value;
-        if (slot.content == Content::text) continue;
-        if (slot.content == Content::message ? !message(slot, start, at, depth + 1)
-                                             : !other_bytes(slot.content, start, at)) {
-          return false;
-        }
-      } else if ((tag & 7U) == variable_width) {
-        if (!varint(at, end, value) || !takes_integer(slot.content, value)) return false;
-      } else {
-        const bool is_real = slot.content == Content::real || slot.content == Content::unknown;
-        if ((tag & 7U) != eight_bytes || !is_real || end - at < 8) return false;
-        at += 8;
+      if (!field(index < outline.count ? slots[index] : Slot{}, tag & 7U, at, end, depth)) {
+        return false;
       }
     }
     return true;
@@ -130,6 +116,27 @@ class ProtobufOutline::Walk {
   static constexpr std::uint64_t first_reserved_number = 19'000;
   /// From 1970 to the year 6325, well inside what a Time holds.
   static constexpr std::uint64_t usual_unix_seconds = std::uint64_t{1} << 37U;
+
+  /// Inlined, so that the position stays in a register.
+  [[gnu::always_inline]] bool field(Slot slot, std::uint64_t wire_type, const char*& at,
+                                    const char* end, std::size_t depth) {
+    std::uint64_t value = 0;
+    if (wire_type == length_delimited) {
+      if (!varint(at, end, value) || std::cmp_greater(value, end - at)) return false;
+      const char* start = at;
+      at += value;
+      if (slot.content == Content::text) return true;
+      return slot.content == Content::message ? message(slot, start, at, depth + 1)
+                                              : other_bytes(slot.content, start, at);
+    }
+    if (wire_type == variable_width) {
+      return varint(at, end, value) && takes_integer(slot.content, value);
+    }
+    const bool is_real = slot.content == Content::real || slot.content == Content::unknown;
+    if (wire_type != eight_bytes || !is_real || end - at < 8) return false;
+    at += 8;
+    return true;
+  }
 
   static bool varint(const char*& at, const char* end, std::uint64_t& value) {
     if (at != end && static_cast<unsigned char>(*at) < 0x80) [[likely]] {

@@ -156,11 +156,11 @@ TEST_CASE(
       {{.uid = "a"}, {.uid = "c", .controller = true}},
       {{.uid = "a"}, {.uid = "d", .controller = true}}};
   // The very first is the dictionary.
-  CHECK(memory_of_families<ConfigMap>(owners).packed < 4 * 4000);
-  CHECK(memory_of_families<ConfigMap>({{}, {}, {}, {}}).packed > 8 * 4000);
+  CHECK(memory_of_families<ConfigMap>(owners).packed < 16'000);
+  CHECK(memory_of_families<ConfigMap>({{}, {}, {}, {}}).packed > 32'000);
 
   const CacheMemory secrets = memory_of_families<Secret>(owners);
-  CHECK(secrets.packed > 11 * 4000);
+  CHECK(secrets.packed > 44'000);
   CHECK(secrets.dictionaries == 0);
 }
 
