@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <kubeloop/api/apiextensions/v1.hpp>
 #include <kubeloop/client/api_error.hpp>
 #include <kubeloop/client/client.hpp>
 #include <kubeloop/client/discovery.hpp>
@@ -67,11 +68,8 @@ class ClusterSchemas {
 
   /// A CRD says more than the document made from it, but not everyone may read CRDs.
   Ref<DynamicObject> find_crd(const ApiResource& resource) {
-    const auto crds = client_.dynamic({.group = "apiextensions.k8s.io",
-                                       .version = "v1",
-                                       .kind = "CustomResourceDefinition",
-                                       .plural = "customresourcedefinitions",
-                                       .scope = Scope::cluster});
+    const auto crds =
+        client_.dynamic(resource_of<api::apiextensions::v1::CustomResourceDefinition>());
     try {
       return thread_.run(crds.find(resource.qualified_plural()));
     } catch (const ApiError& error) {

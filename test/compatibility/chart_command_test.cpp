@@ -24,13 +24,19 @@ TEST_CASE("released: the names of a chart's values, which users' files hold", "[
   const Json about = parse_yaml(test::read_file(folder / "Chart.yaml"));
   CHECK((about.at("version") == "2.0.0" && about.at("appVersion") == "1.0.0"));
   const Json values = parse_yaml(test::read_file(folder / "values.yaml"));
-  for (const char* path :
-       {"/image/repository", "/image/tag", "/image/pullPolicy", "/replicas", "/watchNamespaces",
-        "/shards/enabled", "/metrics/enabled", "/metrics/port", "/metrics/secure", "/crds/install",
-        "/rbac/aggregate", "/flags/log-level", "/resources", "/imagePullSecrets", "/nodeSelector",
-        "/tolerations", "/affinity", "/topologySpreadConstraints", "/priorityClassName",
-        "/podLabels", "/podAnnotations", "/env", "/envFrom", "/volumes", "/volumeMounts",
-        "/serviceAccount/annotations"}) {
+  for (const char* path : {"/image/repository",  "/image/tag",
+                           "/image/pullPolicy",  "/replicas",
+                           "/watchNamespaces",   "/shards/enabled",
+                           "/metrics/enabled",   "/metrics/port",
+                           "/metrics/secure",    "/crds/install",
+                           "/rbac/aggregate",    "/flags/log-level",
+                           "/resources",         "/imagePullSecrets",
+                           "/nodeSelector",      "/tolerations",
+                           "/affinity",          "/topologySpreadConstraints",
+                           "/priorityClassName", "/podLabels",
+                           "/podAnnotations",    "/env",
+                           "/envFrom",           "/volumes",
+                           "/volumeMounts",      "/serviceAccount/annotations"}) {
     CAPTURE(path);
     CHECK_NOTHROW(values.at_pointer(path));
   }

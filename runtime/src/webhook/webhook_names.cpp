@@ -1,6 +1,7 @@
 #include "webhook/webhook_names.hpp"
 
 #include <algorithm>
+#include <kubeloop/api/apiextensions/v1.hpp>
 #include <kubeloop/object/resource.hpp>
 
 namespace kubeloop::detail {
@@ -25,8 +26,7 @@ std::vector<BundleHolder> bundle_holders(const WebhookNames& names, const Webhoo
   add_configuration(true, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
   add_configuration(false, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations");
   for (std::string& name : converted_crds(webhooks)) {
-    holders.push_back({.resource = {"apiextensions.k8s.io", "v1", "CustomResourceDefinition",
-                                    "customresourcedefinitions", Scope::cluster},
+    holders.push_back({.resource = resource_of<api::apiextensions::v1::CustomResourceDefinition>(),
                        .name = std::move(name)});
   }
   return holders;

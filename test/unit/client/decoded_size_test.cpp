@@ -96,7 +96,8 @@ TEST_CASE("an object is counted at the memory that it takes", "[limits]") {
     const std::shared_ptr<void> object = sample.table->make();
     const std::size_t counted = sample.decode_into(object.get()).bytes;
     const std::size_t taken = heap_in_use() - before;
-    CHECK(static_cast<double>(counted) == Approx(static_cast<double>(taken)).epsilon(0.15));
+    CHECK(counted * 100 >= taken * 85);
+    CHECK(counted * 100 <= taken * 115);
   }
 }
 

@@ -7,10 +7,10 @@
 
 namespace kubeloop {
 
-/// A cache keeps its objects packed, and those that were read or changed lately also decoded, up to
-/// a budget in bytes.
+/// A cache keeps its objects packed, and those that were read lately also decoded, up to a budget
+/// in bytes.
 inline constexpr std::size_t default_decoded_budget = std::size_t{4} << 20;
-/// Keeps every object decoded and packs none: the quickest scans, at about ten times the memory.
+/// Keeps every object decoded and packs none: the quickest scans, at up to 20 times the memory.
 inline constexpr std::size_t unlimited_budget = std::numeric_limits<std::size_t>::max();
 
 /// What one cache holds, in bytes. It leaves out each object's name, labels and owners, and the
