@@ -26,8 +26,9 @@ std::vector<BundleHolder> bundle_holders(const WebhookNames& names, const Webhoo
   add_configuration(true, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
   add_configuration(false, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations");
   for (std::string& name : converted_crds(webhooks)) {
-    holders.push_back({.resource = resource_of<api::apiextensions::v1::CustomResourceDefinition>(),
-                       .name = std::move(name)});
+    holders.push_back(
+        {.resource = kubeloop::resource_of<api::apiextensions::v1::CustomResourceDefinition>(),
+         .name = std::move(name)});
   }
   return holders;
 }
