@@ -224,7 +224,8 @@ KubeconfigContext describe_context(const MergedKubeconfig& merged, const std::st
 }
 
 std::string current_server(const MergedKubeconfig& merged) {
-  const KubeconfigEntry& cluster = cluster_entry(merged, selected_context(merged, ""));
+  const KubeconfigContext context = selected_context(merged, "");
+  const KubeconfigEntry& cluster = cluster_entry(merged, context);
   return within_kubeconfig_entry(cluster,
                                  [&] { return SettingsReader(cluster.body).text("server"); });
 }
