@@ -223,10 +223,11 @@ class ReflectorCore::State final : ListSink {
     const bool with_objects = watch.send_initial_events;
     const TimePoint due = loop().after(duration);
     try {
+      // Inside a co_await, GCC would move `watch` into both calls.
+      Task<> following =
+          with_objects ? list_and_follow(std::move(watch)) : open_and_follow(std::move(watch));
       // One timer for the whole watch costs less than one for each read.
-      co_await with_timeout(watch_limit(duration), with_objects
-                                                       ? list_and_follow(std::move(watch))
-                                                       : open_and_follow(std::move(watch)));
+      co_await with_timeout(watch_limit(duration), std::move(following));
       interrupted_ = loop().now() < due;
     } catch (const TimeoutError&) {
       if (watching_since_) co_return;

@@ -69,7 +69,8 @@ class ConversionRun {
     std::size_t read = 0;
     for (std::size_t done = 0; done < objects.size();) {
       const RawJson& object = objects[done];
-      const Json result = co_await convert(object ? std::string_view(object.text()) : "null");
+      const std::string_view text = object ? std::string_view(object.text()) : "null";
+      const Json result = co_await convert(text);
       converted.append(done == 0 ? "" : ",").append(write_json(result));
       read += object.text().size();
       if (excess_of(converted.size(), read) > max_excess_bytes) {

@@ -162,8 +162,8 @@ class WebhookService final : public RoundTripper {
   Task<TextReply> reply_to(const Route& route, const HttpRequest& request, OpenSpan* span) const {
     if (auto problem = review_envelope_problem(request, route.hook != nullptr)) co_return *problem;
     try {
-      co_return co_await (route.hook != nullptr ? admit(route, request.body, span)
-                                                : convert(route, request.body, span));
+      if (route.hook != nullptr) co_return co_await admit(route, request.body, span);
+      co_return co_await convert(route, request.body, span);
     } catch (const DecodeError& error) {
       co_return TextReply{400, error.what()};
     }
