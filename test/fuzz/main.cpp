@@ -2,10 +2,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdint>
 #include <cstdlib>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
+#include <system_error>
 
 #include "fuzz/target.hpp"
 
@@ -35,6 +38,19 @@ Texts prepare_folder(const Target& target, const fs::path& folder) {
           "-artifact_prefix=" + (folder / "").string(), "-timeout=60", "-print_final_stats=1"};
 }
 
+/// libFuzzer's own limit is by the clock, which gives a busy machine less. SIGUSR1 makes it finish.
+void finish_after_cpu_seconds(int seconds) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGUSR1;
+  const itimerspec once{.it_interval = {}, .it_value = {.tv_sec = seconds, .tv_nsec = 0}};
+  timer_t timer{};
+  if (timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) != 0 ||
+      timer_settime(timer, 0, &once, nullptr) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot limit the CPU time");
+  }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
@@ -46,18 +62,22 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
     std::exit(0);
   }
   const auto target = std::ranges::find(targets, words[1], &Target::name);
-  if (target == targets.end() || words.size() < 3) {
+  const bool replays = words.size() >= 3 && fs::is_regular_file(words[2]);
+  if (target == targets.end() || (!replays && words.size() < 4)) {
     fmt::print(stderr,
-               "usage: fuzz                                    list the targets\n"
-               "       fuzz TARGET FOLDER [LIBFUZZER FLAG...]  fuzz, keeping the corpus there\n"
-               "       fuzz TARGET FILE...                     run those inputs\n");
+               "usage: fuzz                                  list the targets\n"
+               "       fuzz TARGET FOLDER SECONDS [FLAG...]  fuzz for that much CPU time, keeping\n"
+               "                                             the corpus there; FLAGs are libFuzzer's\n"
+               "       fuzz TARGET FILE...                   run those inputs\n");
     std::exit(2);
   }
   chosen_target = target->run;
   words.erase(words.begin() + 1);
-  if (!fs::is_regular_file(words[1])) {
+  if (!replays) {
     const Texts prepared = prepare_folder(*target, words[1]);
-    words.insert(words.erase(words.begin() + 1), prepared.begin(), prepared.end());
+    finish_after_cpu_seconds(std::stoi(words[2]));
+    words.insert(words.erase(words.begin() + 1, words.begin() + 3), prepared.begin(),
+                 prepared.end());
   }
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);

@@ -74,8 +74,7 @@ foreach part, folders : fuzzed
   fuzzed_parts += {part: sources}
 endforeach
 
-# The linker can leave out the libraries' copies only if each is an object of its own.
-if cpp.get_id() != 'clang' or get_option('unity') != 'off'
+if cpp.get_id() != 'clang'
   subdir_done()
 endif
 
@@ -90,11 +89,12 @@ foreach part, sources : fuzzed_parts
     build_by_default: false,
   )
 endforeach
+# The libraries' units hold the parsers too. The linker keeps the first copy, which is the instrumented one.
 executable('fuzz',
   link_whole: [fuzzed_libraries, fuzz_main_lib],
   link_language: 'cpp',
   link_with: fuzz_targets_lib,
-  link_args: '-fsanitize=fuzzer,address,undefined',
+  link_args: ['-fsanitize=fuzzer,address,undefined', '-Wl,--allow-multiple-definition'],
   dependencies: fuzz_dependencies,
   build_by_default: false,
 )
