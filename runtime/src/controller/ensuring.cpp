@@ -15,6 +15,9 @@
 namespace kubeloop::detail {
 namespace {
 
+/// Not as the controller, whose first apply would take those fields over and remove them.
+WriteOptions as_made_once() { return {.field_manager = "kubeloop-ensure"}; }
+
 /// One `ensure_owned`. Only the server can say that there is no such child, and only a create,
 /// which it refuses for a name that is taken, ever stores what was made.
 class Ensuring {
@@ -88,7 +91,7 @@ class Ensuring {
       secret.data[checksum_key_entry] = random_token();
     }
     try {
-      co_return co_await receive_object(to_.access, to_.access.create(made.get(), {}));
+      co_return co_await receive_object(to_.access, to_.access.create(made.get(), as_made_once()));
     } catch (const ApiError& error) {
       if (!error.is_already_exists()) throw;
     }
@@ -101,7 +104,8 @@ class Ensuring {
     place(run_, resource(), claimed, true);
     const Patch patch = guarded_metadata_patch(claimed.resource_version, "ownerReferences",
                                                to_json(claimed.owner_references));
-    co_return co_await receive_object(to_.access, to_.access.patch(key_, patch, "", {}));
+    co_return co_await receive_object(to_.access,
+                                      to_.access.patch(key_, patch, "", as_made_once()));
   }
 
   /// For a Secret that was adopted, or whose data someone has replaced.
@@ -110,7 +114,8 @@ class Ensuring {
     change.metadata.resource_version = metadata(child).resource_version;
     change.data[checksum_key_entry] = random_token();
     const Patch patch = Patch::merge(to_json(change));
-    co_return co_await receive_object(to_.access, to_.access.patch(key_, patch, "", {}));
+    co_return co_await receive_object(to_.access,
+                                      to_.access.patch(key_, patch, "", as_made_once()));
   }
 
   Reconciliation& run_;

@@ -68,6 +68,37 @@ TEST_CASE("what is ensured is made once, and then costs no request", "[ensure]")
   CHECK(password_in(cluster) != login.data.at("password"));
 }
 
+TEST_CASE("an apply adds to a child that was ensured, and removes nothing of it", "[ensure]") {
+  fake::Cluster cluster(quiet());
+  add_script(cluster,
+             {.setup = [](WidgetSetup& setup) { setup.owns<Secret>(); },
+              .reconcile = [](const Widget& owner, WidgetContext& context) -> Task<Result> {
+                const auto make = [] { return Secret{.data = {{"password", "made"}}}; };
+                const EnsureOptions options{.adopt = true};
+                co_await context.ensure_owned<Secret>("login", make, options);
+                const Secret more{.metadata = {.name = "login"},
+                                  .data = {{owner.spec.color, "applied"}}};
+                co_await context.apply_owned(more);
+                co_return Result::done();
+              }});
+  if (GENERATE(false, true)) {
+    cluster.create(Secret{.metadata = {.name = "login"}, .data = {{"password", "made"}}});
+  }
+  Widget owner = widget("a");
+  owner.spec.color = "red";
+  cluster.create(owner);
+  cluster.reconcile_once();
+  std::map<std::string, std::string> data = cluster.get<Secret>("login").data;
+  CHECK(data.contains("password"));
+  CHECK(data.contains(".checksum-key"));
+  CHECK(data.erase("red") == 1);
+
+  cluster.edit<Widget>("a", [](Widget& changed) { changed.spec.color = "blue"; });
+  cluster.settle();
+  data.emplace("blue", "applied");
+  CHECK(cluster.get<Secret>("login").data == data);
+}
+
 TEST_CASE("a child that the cache has yet to show is not made again", "[ensure]") {
   fake::Cluster cluster(quiet());
   const auto made = std::make_shared<int>();
