@@ -10,14 +10,14 @@ namespace kubeloop::detail {
 namespace {
 
 JsonObject merge_object_changes(const JsonObject& base, const JsonObject& ours,
-                                const JsonObject& theirs) {
+                                const JsonObject& theirs, UnnamedItems unnamed) {
   const Json absent;
   JsonObject merged;
   for (const auto& entry : theirs) {
     const Json* before = base.if_contains(entry.key());
     if (const Json* own = ours.if_contains(entry.key())) {
-      merged.emplace(entry.key(),
-                     merge_changes(before != nullptr ? *before : absent, *own, entry.value()));
+      merged.emplace(entry.key(), merge_changes(before != nullptr ? *before : absent, *own,
+                                                entry.value(), unnamed));
     } else if (before == nullptr) {
       merged.emplace(entry.key(), entry.value());
     }
@@ -41,15 +41,17 @@ bool identifies_items(std::string_view key, const JsonArray& list) {
   return std::ranges::adjacent_find(seen) == seen.end();
 }
 
-JsonArray merge_list_changes(const JsonArray& base, const JsonArray& ours,
-                             const JsonArray& theirs) {
+JsonArray merge_list_changes(const JsonArray& base, const JsonArray& ours, const JsonArray& theirs,
+                             UnnamedItems unnamed) {
   std::string_view key;
   for (const std::string_view candidate : {"name", "type"}) {
     if (identifies_items(candidate, base) && identifies_items(candidate, ours) &&
         identifies_items(candidate, theirs)) {
       key = candidate;
+      break;
     }
   }
+  if (key.empty() && unnamed == UnnamedItems::take_ours) return ours;
   const auto identity = [key](const Json& item) {
     return key.empty() ? FieldSet::value_step(item) : std::string(item.at(key).get_string());
   };
@@ -68,7 +70,7 @@ JsonArray merge_list_changes(const JsonArray& base, const JsonArray& ours,
     const auto before = in_base.find(name);
     const auto latest = in_theirs.find(name);
     if (before != in_base.end() && latest != in_theirs.end()) {
-      merged.push_back(merge_changes(*before->second, item, *latest->second));
+      merged.push_back(merge_changes(*before->second, item, *latest->second, unnamed));
     } else if (before == in_base.end() || *before->second != item) {
       merged.push_back(item);
     }
@@ -82,14 +84,15 @@ JsonArray merge_list_changes(const JsonArray& base, const JsonArray& ours,
 
 }  // namespace
 
-Json merge_changes(const Json& base, const Json& ours, const Json& theirs) {
+Json merge_changes(const Json& base, const Json& ours, const Json& theirs, UnnamedItems unnamed) {
   if (ours == base) return theirs;
   if (theirs == base) return ours;
   if (ours.is_object() && theirs.is_object()) {
-    return merge_object_changes(lookup::members(base), ours.get_object(), theirs.get_object());
+    return merge_object_changes(lookup::members(base), ours.get_object(), theirs.get_object(),
+                                unnamed);
   }
   if (ours.is_array() && theirs.is_array()) {
-    return merge_list_changes(lookup::items(base), ours.get_array(), theirs.get_array());
+    return merge_list_changes(lookup::items(base), ours.get_array(), theirs.get_array(), unnamed);
   }
   return ours;
 }

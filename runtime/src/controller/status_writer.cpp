@@ -111,15 +111,13 @@ void StatusWriter::observe_generation() {
   }
 }
 
-Json StatusWriter::changed_status(const Json& stored, const Json& ours) const {
-  // Merged as the struct sees them, and only then carried over to what it does not see.
+Json StatusWriter::changed_status(const Json& stored, const void* theirs,
+                                  const Json& merged) const {
   const TypeTable& table = access_.table();
-  const std::shared_ptr<void> theirs = holder_of_status(table, stored);
-  const Json merged = merge_changes(base_, ours, status_of(table, theirs.get()));
   const std::shared_ptr<void> result = holder_of_status(table, merged);
   Json whole;
   whole.emplace_object().emplace("status", stored);
-  whole = carry_changes(table, std::move(whole), theirs.get(), result.get());
+  whole = carry_changes(table, std::move(whole), theirs, result.get());
   Json wanted = std::move(lookup::make(whole, "status"));
   if (field_ != nullptr) fit_members(*field_->type, merged, stored, wanted);
   if (Json* conditions = lookup::find(wanted, "conditions"); conditions != nullptr) {
@@ -130,14 +128,29 @@ Json StatusWriter::changed_status(const Json& stored, const Json& ours) const {
   return wanted;
 }
 
-std::optional<RestRequest> StatusWriter::request_for(const Json& ours) const {
+StatusWriter::Write StatusWriter::write_for(const Json& ours) const {
   const StoredStatus& stored = stored_.value();
-  const Json wanted = changed_status(stored.status, ours);
-  if (wanted == stored.status) return std::nullopt;
+  // Merged as the struct sees them, and only then carried over to what it does not see.
+  std::shared_ptr<void> theirs = holder_of_status(access_.table(), stored.status);
+  Json merged = merge_changes(stored_base_ ? *stored_base_ : base_, ours,
+                              status_of(access_.table(), theirs.get()));
+  const Json wanted = changed_status(stored.status, theirs.get(), merged);
+  theirs.reset();
+  if (wanted == stored.status) return {std::nullopt, std::move(merged)};
   JsonObject patch;
   patch["metadata"].emplace_object()["resourceVersion"] = stored.metadata.resource_version;
   patch["status"] = make_merge_patch(stored.status, wanted);
-  return access_.patch(key_of(first_metadata_), Patch::merge(patch), "status", {});
+  return {access_.patch(key_of(first_metadata_), Patch::merge(patch), "status", {}),
+          std::move(merged)};
+}
+
+void StatusWriter::note_what_was_stored() {
+  const std::optional<Json> sent = std::exchange(sent_, std::nullopt);
+  if (!sent) return;
+  const TypeTable& table = access_.table();
+  const Json reply = status_of(table, holder_of_status(table, stored_.value().status).get());
+  if (reply == *sent) return;
+  stored_base_ = merge_changes(*sent, reply, stored_base_ ? *stored_base_ : base_);
 }
 
 Task<bool> StatusWriter::refresh() {
@@ -150,11 +163,12 @@ Task<bool> StatusWriter::refresh() {
 }
 
 Task<bool> StatusWriter::try_write(const Json& ours) {
-  std::optional<RestRequest> request = request_for(ours);
-  if (!request) co_return true;
+  Write write = write_for(ours);
+  if (!write.request) co_return true;
   bool not_found = false;
   try {
-    stored_ = co_await receive_stored_status(access_, std::move(*request));
+    stored_ = co_await receive_stored_status(access_, std::move(*write.request));
+    sent_ = std::move(write.merged);
     if (!overtaken_) own_versions_.push_back(stored_->metadata.resource_version);
     if (has_tried_other_messages_) demands_messages_ = writes_empty_messages_;
     co_return true;
@@ -181,9 +195,14 @@ Task<> StatusWriter::flush() {
   if (ours == base_ && (field_ == nullptr || !has_required_members(*field_->type))) co_return;
   if (!stored_) stored_ = first_stored_();
   if (!stored_ && !co_await refresh()) co_return;
+  note_what_was_stored();
+  std::optional<Json> as_stored;
+  if (stored_base_) as_stored = merge_changes(base_, ours, *stored_base_, UnnamedItems::take_ours);
+  const Json& wanted = as_stored ? *as_stored : ours;
   for (int attempt = 0; attempt < most_status_attempts; ++attempt) {
-    if (co_await try_write(ours)) {
+    if (co_await try_write(wanted)) {
       base_ = std::move(ours);
+      stored_base_ = std::move(as_stored);
       co_return;
     }
   }

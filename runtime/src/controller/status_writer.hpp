@@ -43,10 +43,19 @@ class StatusWriter {
   [[nodiscard]] Json draft_json() const { return status_of(access_.table(), holder_.get()); }
   [[nodiscard]] JsonArray draft_conditions() const;
   void set_in_draft(std::string_view key, Json value);
-  /// The stored status with the changes that lead to `ours`.
-  [[nodiscard]] Json changed_status(const Json& stored, const Json& ours) const;
-  /// Empty if the stored status has those changes.
-  [[nodiscard]] std::optional<RestRequest> request_for(const Json& ours) const;
+  struct Write {
+    /// Empty if the stored status has the changes already.
+    std::optional<RestRequest> request;
+    /// The status that it asks for, as the struct sees it.
+    Json merged;
+  };
+  /// Gives the stored status the changes that lead to `ours`.
+  [[nodiscard]] Write write_for(const Json& ours) const;
+  /// Puts `merged` in place of `theirs`, which is `stored` as the struct sees it.
+  [[nodiscard]] Json changed_status(const Json& stored, const void* theirs,
+                                    const Json& merged) const;
+  /// The server's defaults are no other writer's changes, so they become part of the base.
+  void note_what_was_stored();
   /// Reads the object from the server. False if it is gone.
   Task<bool> refresh();
   /// False if it must be tried again.
@@ -64,6 +73,10 @@ class StatusWriter {
   void* draft_ = nullptr;
   /// The draft as it began, or as it was last written.
   Json base_;
+  /// That with what the server has filled in or pruned, if anything.
+  std::optional<Json> stored_base_;
+  /// Of the last write, until its reply has been compared with it.
+  std::optional<Json> sent_;
   JsonArray first_conditions_;
   std::set<std::string, std::less<>> conditions_set_;
   bool writes_empty_messages_;

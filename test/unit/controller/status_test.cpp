@@ -21,6 +21,10 @@ TEST_CASE("changes merge with another writer's", "[controller]") {
            "[{type: A, v: 2}, {type: B, v: 3}, {type: C}]"},
           {"[{name: a, type: T}]", "[{name: a, type: T}, {name: b, type: T}]", "[]",
            "[{name: b, type: T}]"},
+          {"[]", "[{name: a, type: T}]", "[{name: b, type: T}]",
+           "[{name: a, type: T}, {name: b, type: T}]"},
+          {"[{name: a, type: T}]", "[{name: a, type: T, v: 1}]", "[{name: a, type: U}]",
+           "[{name: a, type: U, v: 1}]"},
           {"[a, b]", "[b, c]", "[a, b, d]", "[b, c, d]"},
       }));
   CHECK(detail::merge_changes(parse_yaml(base), parse_yaml(ours), parse_yaml(theirs)) ==
@@ -110,6 +114,43 @@ TEST_CASE("the status of a built-in kind is written only when declared", "[contr
   const std::string error = cluster.reconcile_once().value().error.value_or("none");
   CHECK_THAT(error, mentions(declared ? "none" : "Add setup.writes_status()"));
   CHECK(cluster.get<Service>("s").status.conditions.size() == (declared ? 1 : 0));
+}
+
+TEST_CASE("an item that the server has filled in is still the reconcile's own", "[controller]") {
+  using api::core::v1::Service;
+  using Addresses = std::vector<std::string>;
+  const bool overtaken = GENERATE(false, true);
+  const auto reconcile = [](const Service&, ObjectContext<Service>& context) -> Task<Result> {
+    auto& ingress = context.status().load_balancer.ingress;
+    ingress = {{.ip = "10.0.0.1"}, {.ip = "10.0.0.2"}};
+    co_await context.flush_status();
+    context.set_condition("Seen", true, "Yes");
+    co_await context.flush_status();
+    co_await sleep_for(10s);
+    ingress.front().ip = "10.0.0.3";
+    co_await context.flush_status();
+    ingress.pop_back();
+    co_await context.flush_status();
+    co_await sleep_for(1h);
+    co_return Result::done();
+  };
+  fake::Cluster cluster(quiet());
+  add_script<Service>(cluster, {.setup = [](ObjectSetup<Service>& setup) { setup.writes_status(); },
+                                .reconcile = reconcile});
+  cluster.create(Service{.metadata = {.name = "s"},
+                         .spec = {.ports = {{.port = 80}}, .type = "LoadBalancer"}});
+  cluster.advance(1s);
+  REQUIRE(cluster.get<Service>("s").status.load_balancer.ingress.at(0).ip_mode == "VIP");
+  if (overtaken) {
+    cluster.edit<Service>("s", [](Service& service) {
+      service.status.load_balancer.ingress.push_back({.ip = "10.0.0.9"});
+    });
+  }
+  cluster.advance(10s);
+  Addresses stored;
+  const auto service = cluster.get<Service>("s");
+  for (const auto& item : service.status.load_balancer.ingress) stored.push_back(item.ip);
+  CHECK(stored == (overtaken ? Addresses{"10.0.0.3", "10.0.0.9"} : Addresses{"10.0.0.3"}));
 }
 
 TEST_CASE("a dynamic reconciler has status, conditions and Events too", "[controller]") {
