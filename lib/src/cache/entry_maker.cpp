@@ -112,7 +112,7 @@ RawDelta EntryMaker::make(DeltaType type, const WireObject& wire) {
   RawDelta delta{.type = type};
   if (filing_for_ && type != DeltaType::deleted)
     delta.filing = filing_for_->filing_of(decoded, indexes_);
-  if (unlimited) {
+  if (unlimited && weight.excess == 0) {
     delta.entry = std::make_shared<const UnpackedEntry>(std::move(decoded), shelf_, weight.bytes);
     return delta;
   }

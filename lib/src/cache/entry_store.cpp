@@ -142,7 +142,8 @@ struct EntryStore::State {
     if (delta.type == DeltaType::deleted || delta.type == DeltaType::sync) return false;
     if (delta.type != DeltaType::replaced) return true;
     const EntryRef stored = find(delta.entry->key());
-    return !stored || !is_state(*stored, delta.entry->uid(), delta.entry->resource_version());
+    return !stored || !is_state(*stored, delta.entry->uid(), delta.entry->resource_version()) ||
+           (!stored->is_readable() && delta.entry->is_readable());
   }
 
   void file(const StoreSlot& slot) {

@@ -1,6 +1,7 @@
 #include "cache/store_index.hpp"
 
 #include "cache/text_list.hpp"
+#include "client/decoded_object.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -33,6 +34,7 @@ RawIndexFunction index_of_field(FieldChain field) {
 }
 
 std::string StoreIndex::filing_of(const CacheEntry& entry) const {
+  const Glance glance;
   std::string filing = "+";
   for (const std::string& value : function(entry)) append_text(filing, value);
   return filing;

@@ -16,7 +16,16 @@ std::atomic<std::size_t>& excess_held() {
   return bytes;
 }
 
+int& glances_of_this_thread() {
+  thread_local int count = 0;
+  return count;
+}
+
 }  // namespace
+
+Glance::Glance() { ++glances_of_this_thread(); }
+
+Glance::~Glance() { --glances_of_this_thread(); }
 
 std::size_t excess_of(std::size_t bytes, std::size_t wire_bytes) {
   return bytes - std::min(bytes, (std::size_t{64} << 10U) + (8 * wire_bytes));
@@ -28,6 +37,7 @@ void HeldExcess::raise_to(std::size_t excess, const std::string& what) {
   if (excess <= excess_) return;
   const std::size_t before = std::exchange(excess_, excess);
   if (excess_held().fetch_add(excess - before) - before <= max_excess_bytes) return;
+  if (glances_of_this_thread() > 0) return;
   throw NoRoomToDecode("cannot read " + what +
                        " now: it takes far more memory than its size on the wire, and such objects "
                        "already take over " +

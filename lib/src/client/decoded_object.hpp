@@ -42,6 +42,16 @@ class HeldExcess {
   std::size_t excess_ = 0;
 };
 
+/// While one lives, no read on its thread is refused for lack of room. It is for code that lets go
+/// of each object at once, and that gets no second try. Never keep one across a `co_await`.
+class Glance {
+ public:
+  Glance();
+  Glance(const Glance&) = delete;
+  Glance& operator=(const Glance&) = delete;
+  ~Glance();
+};
+
 /// The same object, whose excess counts for as long as the result is held. So no pool should keep
 /// one that has any. Throws NoRoomToDecode if those that are held have too much already.
 std::shared_ptr<void> with_excess_counted(std::shared_ptr<void> object, const TypeTable& table,

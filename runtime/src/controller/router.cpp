@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/decoded_object.hpp"
 #include "controller/exception_text.hpp"
 
 namespace kubeloop::detail {
@@ -143,6 +144,7 @@ std::vector<ObjectKey> Router::keys_for(const Binding& binding, const RawChange&
     report(source, change);
   }
   std::vector<ObjectKey> keys;
+  const Glance glance;
   for (const auto& entry : {change.before, change.after}) {
     if (!entry) continue;
     try {

@@ -171,6 +171,17 @@ TEST_CASE("an object with a wrong type is reported, and is never taken for delet
   CHECK(lister.by_index("color", "red").skipped().empty());
 }
 
+TEST_CASE("a relist mends an object that could not be read at the same version", "[cache]") {
+  Rig rig;
+  rig.start();
+  rig.send(watch_event("ADDED", test::misfit_widget("a", 1)) + bookmark_event(1, true));
+  REQUIRE_THROWS_AS(rig.informer.lister().get({"web", "a"}), DecodeError);
+  rig.send(watch_event("ERROR", parse_json(R"({"kind":"Status","code":410,"reason":"Expired"})")));
+  rig.manual.advance(3s);
+  rig.send(watch_event("ADDED", widget_at("a", 1)) + bookmark_event(1, true), 1);
+  CHECK(rig.informer.lister().get({"web", "a"})->metadata.resource_version == "1");
+}
+
 TEST_CASE("a resync comes at the shortest period asked for, and asks no server", "[cache]") {
   Rig rig;
   Lines seen;

@@ -170,7 +170,9 @@ TEST_CASE("a client refuses a list of objects that are out of proportion", "[lim
 }
 
 struct BundleCache {
-  explicit BundleCache(const std::vector<std::pair<std::string, std::size_t>>& sidecars) {
+  explicit BundleCache(const std::vector<std::pair<std::string, std::size_t>>& sidecars,
+                       const InformerOptions& options = {})
+      : informer(shared.resource<Bundle>("web", options)) {
     manual.spawn(shared.run());
     manual.run_until_idle();
     for (const auto& [name, count] : sidecars) {
@@ -194,7 +196,7 @@ struct BundleCache {
   ManualLoop manual;
   std::shared_ptr<test::OpenStreams> server = std::make_shared<test::OpenStreams>();
   SharedInformers shared{Client(manual.loop(), server, {.log = Logger(nullptr)})};
-  Informer<Bundle> informer = shared.resource<Bundle>("web");
+  Informer<Bundle> informer;
 };
 
 TEST_CASE("a cache treats an object past the limit as one that does not fit", "[limits]") {
@@ -211,7 +213,8 @@ TEST_CASE("a cache treats an object past the limit as one that does not fit", "[
 TEST_CASE("only a few objects that are out of proportion can be held at once", "[limits]") {
   const std::size_t most = test::most_sidecars;
   const MemoryCap cap(192 * mebibyte);
-  const BundleCache cache({{"a", most}, {"b", 50}});
+  const std::size_t budget = GENERATE(InformerOptions().decoded_budget, unlimited_budget);
+  const BundleCache cache({{"a", most}, {"b", 50}}, {.decoded_budget = budget});
   std::vector<Ref<Bundle>> held;
   const auto hold_many = [&] {
     while (held.size() < 20) held.push_back(cache.get("a"));
@@ -220,6 +223,8 @@ TEST_CASE("only a few objects that are out of proportion can be held at once", "
   // Each takes 20 MiB.
   CHECK(held.size() == 4);
   CHECK(cache.get("b")->spec.sidecars.size() == 50);
+  cache.informer.add_index("any", [](const Bundle&) { return test::Lines{"x"}; });
+  CHECK(cache.informer.lister().by_index("any", "x").size() == 2);
   held.clear();
   CHECK(cache.get("a")->spec.sidecars.size() == most);
 }

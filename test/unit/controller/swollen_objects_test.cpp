@@ -4,6 +4,7 @@
 
 #include <kubeloop/loop/manual_loop.hpp>
 
+#include "client/decoded_object.hpp"
 #include "manager/manager_core.hpp"
 #include "object/lookup.hpp"
 #include "support/catch.hpp"
@@ -152,6 +153,26 @@ TEST_CASE_METHOD(BundleOperator, "reconciles that find no room for their objects
   CHECK(served == 4);
   manual.advance(10s);
   CHECK(served == 5);
+}
+
+TEST_CASE_METHOD(BundleOperator, "a mapper sees its object though no room is left", "[limits]") {
+  store("a", sidecars(most_sidecars));
+  detail::HeldExcess others;
+  others.raise_to(detail::max_excess_bytes + 1, "others");
+  std::vector<std::string> reconciled;
+  store("mapped", "");
+  run({.setup =
+           [](ObjectSetup<Bundle>& setup) {
+             setup.watches<Bundle>([](const Bundle& bundle) {
+               return std::string(bundle.metadata.name == "a" ? "mapped" : "");
+             });
+           },
+       .reconcile = [&reconciled](const Bundle&, ObjectContext<Bundle>& context) -> Task<Result> {
+         for (const Trigger& trigger : context.triggers()) reconciled.push_back(trigger.key.name);
+         co_return Result::done();
+       }});
+  CHECK(std::ranges::count(reconciled, "a") == 1);
+  CHECK_THAT(log.text(), !mentions("mapper failed"));
 }
 
 TEST_CASE_METHOD(BundleOperator, "an object just below the limit can be updated, but not applied",
