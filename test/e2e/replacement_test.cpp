@@ -230,6 +230,29 @@ TEST_CASE("a Service that tried an address goes, though the operator died", "[re
   CHECK(stage.has(services, "child"));
 }
 
+TEST_CASE("a password that was once applied outlasts the applies after it is ensured", "[ensure]") {
+  Stage stage(GENERATE(Server::real, Server::fake));
+  const auto applying = [](const char* entry, bool ensures) {
+    return Script<Parent>{
+        .setup = [](ParentSetup& setup) { setup.owns<Secret>(); },
+        .reconcile = [entry, ensures](const Parent&, ParentContext& context) -> Task<Result> {
+          const auto make = [] { return Secret(); };
+          if (ensures) co_await context.ensure_owned<Secret>("login", make);
+          const Secret login{.metadata = {.name = "login"}, .data = {{entry, "x"}}};
+          co_await context.apply_owned(login);
+          co_return Result::done();
+        }};
+  };
+  stage.create(parents(), "a", "{}");
+  REQUIRE(StagedOperator(stage, "shop", applying("password", false)).settle("a") == "");
+  REQUIRE(StagedOperator(stage, "shop", applying("host", true)).settle("a") == "");
+  REQUIRE(StagedOperator(stage, "shop", applying("port", true)).settle("a") == "");
+  const JsonObject data = stage.at(resource_of<Secret>(), "login", "/data").as_object();
+  CHECK(data.contains("password"));
+  CHECK(data.contains("port"));
+  CHECK_FALSE(data.contains("host"));
+}
+
 TEST_CASE("a password survives a lost reply, a new operator and a new owner", "[ensure]") {
   Stage stage(GENERATE(Server::real, Server::fake));
   const ApiResource secrets = resource_of<Secret>();

@@ -11,6 +11,7 @@
 #include "controller/configuration_rules.hpp"
 #include "controller/displaced_fields.hpp"
 #include "controller/emptied_values.hpp"
+#include "controller/ensured_fields.hpp"
 #include "controller/field_ownership.hpp"
 #include "controller/replacement.hpp"
 #include "controller/replacement_rules.hpp"
@@ -171,7 +172,7 @@ class Application {
 
   /// Deletes the child, if that was asked for and is what stands in the way. False if not.
   Task<bool> make_way(const ApiError& refusal) {
-    if (!replace_ || has_removed_) co_return false;
+    if (!replace_ || has_removed_ || is_ensured(metadata(known_))) co_return false;
     const Json live = encode_json(access_.table(), known_.get());
     if (!calls_for_replacement(refusal, configuration_, live)) co_return false;
     check_claim(metadata(known_));
@@ -198,8 +199,11 @@ class Application {
       return entry != nullptr && entry->fields_v1 ? FieldSet::parse(entry->fields_v1->parse())
                                                   : FieldSet();
     };
-    if (claim_ != Claim::none || (has_meaningful_empty_values(access_.resource()) &&
-                                  (!known_ || has_stated_empty_values(given_, applied())))) {
+    const bool is_whole =
+        claim_ != Claim::none || (has_meaningful_empty_values(access_.resource()) &&
+                                  (!known_ || has_stated_empty_values(given_, applied())));
+    // An apply only adds to what is ensured.
+    if (is_whole && !(known_ && is_ensured(metadata(known_)))) {
       state_empty_values(access_.table(), access_.resource(), configuration_);
     }
     const auto is_anothers = [this](const OwnerReference& owner) {

@@ -10,13 +10,13 @@
 #include "client/receive_object.hpp"
 #include "controller/checksum_key.hpp"
 #include "controller/claims.hpp"
+#include "controller/ensured_fields.hpp"
 #include "controller/stored_json.hpp"
 
 namespace kubeloop::detail {
 namespace {
 
-/// Not as the controller, whose first apply would take those fields over and remove them.
-WriteOptions as_made_once() { return {.field_manager = "kubeloop-ensure"}; }
+WriteOptions as_made_once() { return {.field_manager = ensuring_manager}; }
 
 /// One `ensure_owned`. Only the server can say that there is no such child, and only a create,
 /// which it refuses for a name that is taken, ever stores what was made.
@@ -36,10 +36,12 @@ class Ensuring {
 
   static Task<Object> perform(Ensuring self) {
     Object child = co_await self.cached();
-    if (child && self.is_controlled(child) && !self.lacks_key(child)) co_return child;
+    if (child && self.is_controlled(child) && !self.lacks_key(child) && !self.sharing(child))
+      co_return child;
     child = co_await self.to_.access.find(self.key_, {});
     if (!child) child = co_await self.create();
     check_claim(self.run_, self.claim_, "ensure", self.resource(), self.metadata(child));
+    if (const std::optional<Patch> patch = self.sharing(child)) child = co_await self.store(*patch);
     if (!self.is_controlled(child)) child = co_await self.adopt(child);
     if (self.lacks_key(child)) child = co_await self.add_key(child);
     co_return self.run_.scope().pins()->keep(child);
@@ -63,6 +65,15 @@ class Ensuring {
     if (!is_secret()) return false;
     const auto& secret = *static_cast<const Secret*>(child.get());
     return !has_checksum_key(secret) && !secret.immutable.value_or(false);
+  }
+
+  [[nodiscard]] std::optional<Patch> sharing(const Object& child) const {
+    return patch_to_ensure(metadata(child), run_.scope().declaration().field_managers,
+                           Time(run_.scope().place().loop.wall_time()));
+  }
+
+  Task<Object> store(const Patch& patch) {
+    return receive_object(to_.access, to_.access.patch(key_, patch, "", as_made_once()));
   }
 
   Task<Object> cached() {
@@ -104,8 +115,7 @@ class Ensuring {
     place(run_, resource(), claimed, true);
     const Patch patch = guarded_metadata_patch(claimed.resource_version, "ownerReferences",
                                                to_json(claimed.owner_references));
-    co_return co_await receive_object(to_.access,
-                                      to_.access.patch(key_, patch, "", as_made_once()));
+    co_return co_await store(patch);
   }
 
   /// For a Secret that was adopted, or whose data someone has replaced.
@@ -114,8 +124,7 @@ class Ensuring {
     change.metadata.resource_version = metadata(child).resource_version;
     change.data[checksum_key_entry] = random_token();
     const Patch patch = Patch::merge(to_json(change));
-    co_return co_await receive_object(to_.access,
-                                      to_.access.patch(key_, patch, "", as_made_once()));
+    co_return co_await store(patch);
   }
 
   Reconciliation& run_;

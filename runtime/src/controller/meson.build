@@ -24,6 +24,7 @@ runtime_sources += files(
   'displaced_fields.cpp',
   'echoes.cpp',
   'emptied_values.cpp',
+  'ensured_fields.cpp',
   'ensuring.cpp',
   'field_ownership.cpp',
   'field_walk.cpp',

@@ -1,6 +1,7 @@
 // ensure_owned, and the tokens and checksums that go with it.
 #include <algorithm>
 #include <kubeloop/api/core/v1.hpp>
+#include <kubeloop/api/networking/v1.hpp>
 #include <kubeloop/harness/explore.hpp>
 #include <kubeloop/loop/manual_loop.hpp>
 #include <map>
@@ -68,26 +69,37 @@ TEST_CASE("what is ensured is made once, and then costs no request", "[ensure]")
   CHECK(password_in(cluster) != login.data.at("password"));
 }
 
+Secret made_login() { return {.metadata = {.name = "login"}, .data = {{"password", "made"}}}; }
+
+/// The colours "created" and "applied" stand for earlier releases. Any other is added to the login.
+Task<Result> add_to_login(const Widget& owner, WidgetContext& context) {
+  const Secret made = made_login();
+  if (owner.spec.color == "applied") {
+    co_await context.apply_owned(made);
+  } else if (owner.spec.color == "created") {
+    if (!co_await context.find<Secret>("login")) co_await context.create_owned(made);
+  } else {
+    const EnsureOptions options{.adopt = true};
+    co_await context.ensure_owned<Secret>("login", made_login, options);
+    const Secret more{.metadata = {.name = "login"}, .data = {{owner.spec.color, "applied"}}};
+    co_await context.apply_owned(more, {.replace = Propagation::background});
+  }
+  co_return Result::done();
+}
+
 TEST_CASE("an apply adds to a child that was ensured, and removes nothing of it", "[ensure]") {
   fake::Cluster cluster(quiet());
-  add_script(cluster,
-             {.setup = [](WidgetSetup& setup) { setup.owns<Secret>(); },
-              .reconcile = [](const Widget& owner, WidgetContext& context) -> Task<Result> {
-                const auto make = [] { return Secret{.data = {{"password", "made"}}}; };
-                const EnsureOptions options{.adopt = true};
-                co_await context.ensure_owned<Secret>("login", make, options);
-                const Secret more{.metadata = {.name = "login"},
-                                  .data = {{owner.spec.color, "applied"}}};
-                co_await context.apply_owned(more);
-                co_return Result::done();
-              }});
-  if (GENERATE(false, true)) {
-    cluster.create(Secret{.metadata = {.name = "login"}, .data = {{"password", "made"}}});
-  }
+  add_script(cluster, {.setup = [](WidgetSetup& setup) { setup.owns<Secret>(); },
+                       .reconcile = add_to_login});
+  const std::string earlier = GENERATE("none", "another's", "created", "applied");
+  CAPTURE(earlier);
+  if (earlier == "another's") cluster.create(made_login());
   Widget owner = widget("a");
-  owner.spec.color = "red";
+  owner.spec.color = earlier;
   cluster.create(owner);
-  cluster.reconcile_once();
+  if (earlier == "created" || earlier == "applied") cluster.settle();
+  cluster.edit<Widget>("a", [](Widget& changed) { changed.spec.color = "red"; });
+  cluster.settle();
   std::map<std::string, std::string> data = cluster.get<Secret>("login").data;
   CHECK(data.contains("password"));
   CHECK(data.contains(".checksum-key"));
@@ -97,6 +109,35 @@ TEST_CASE("an apply adds to a child that was ensured, and removes nothing of it"
   cluster.settle();
   data.emplace("blue", "applied");
   CHECK(cluster.get<Secret>("login").data == data);
+
+  cluster.edit<Secret>("login", [](Secret& login) { login.immutable = true; });
+  cluster.settle();
+  cluster.edit<Widget>("a", [](Widget& changed) { changed.spec.color = "green"; });
+  CHECK_THAT(next_error(cluster), mentions("immutable"));
+  CHECK(cluster.get<Secret>("login").data == data);
+}
+
+TEST_CASE("a label that is applied to an ensured NetworkPolicy leaves its rules", "[ensure]") {
+  using api::networking::v1::NetworkPolicy;
+  const auto reconcile = [](const Widget&, WidgetContext& context) -> Task<Result> {
+    const auto make = [] {
+      return from_json<NetworkPolicy>(parse_yaml(
+          "spec: {podSelector: {matchLabels: {app: db}}, ingress: [{ports: [{port: 5432}]}]}"));
+    };
+    co_await context.ensure_owned<NetworkPolicy>("db", make);
+    const NetworkPolicy labelled{.metadata = {.name = "db", .labels = {{"tier", "data"}}}};
+    co_await context.apply_owned(labelled);
+    co_return Result::done();
+  };
+  fake::Cluster cluster(quiet());
+  add_script(cluster, {.setup = [](WidgetSetup& setup) { setup.owns<NetworkPolicy>(); },
+                       .reconcile = reconcile});
+  cluster.create(widget("a"));
+  cluster.settle();
+  const auto policy = cluster.get<NetworkPolicy>("db");
+  CHECK(policy.metadata.labels.contains("tier"));
+  CHECK(policy.spec.pod_selector.match_labels.contains("app"));
+  CHECK(policy.spec.ingress.size() == 1);
 }
 
 TEST_CASE("a child that the cache has yet to show is not made again", "[ensure]") {
