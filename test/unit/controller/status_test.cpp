@@ -25,6 +25,13 @@ TEST_CASE("changes merge with another writer's", "[controller]") {
            "[{name: a, type: T}, {name: b, type: T}]"},
           {"[{name: a, type: T}]", "[{name: a, type: T, v: 1}]", "[{name: a, type: U}]",
            "[{name: a, type: U, v: 1}]"},
+          {"[{name: a, type: T}]", "[{name: b, type: T}]", "[{name: c, type: T}]",
+           "[{name: b, type: T}]"},
+          {"{l: [a], m: {a: 1}}", "{}", "{l: [a, b], m: {a: 1, b: 1}}", "{l: [b], m: {b: 1}}"},
+          {"{l: [a], m: {a: 1}}", "{l: [a, b], m: {a: 1, b: 1}}", "{}", "{l: [b], m: {b: 1}}"},
+          {"{l: [a, b], v: 1}", "{v: 1}", "{l: [a], v: 2}", "{v: 2}"},
+          {"[]", "[{a: 1}, {a: 2}]", "[{a: 9}, {a: 1, d: 0}, {a: 2, d: 0}]",
+           "[{a: 1, d: 0}, {a: 2, d: 0}, {a: 9}]"},
           {"[a, b]", "[b, c]", "[a, b, d]", "[b, c, d]"},
       }));
   CHECK(detail::merge_changes(parse_yaml(base), parse_yaml(ours), parse_yaml(theirs)) ==
