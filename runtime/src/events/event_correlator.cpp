@@ -1,6 +1,7 @@
 #include "events/event_correlator.hpp"
 
 #include <fmt/core.h>
+#include <openssl/sha.h>
 
 #include <algorithm>
 #include <limits>
@@ -41,11 +42,20 @@ std::string event_name_stem(std::string_view object_name, std::size_t limit) {
   return stem.empty() ? "event" : stem;
 }
 
-/// The entry, made if there is none. It is valid until the next call.
-template <class Value>
-Value& remembered_in(RecentlyUsed<Value>& entries, const std::string& key) {
-  if (!entries.contains(key)) entries.insert(key, std::make_shared<Value>());
-  return *entries.get(key).value();
+std::string event_name(std::string_view object_name, std::int64_t stamp, std::uint32_t random) {
+  const std::string suffix = fmt::format(".{:016x}{:06x}", stamp, random);
+  return event_name_stem(object_name, longest_event_name - suffix.size()) + suffix;
+}
+
+KeyDigest digest_of_event_key(std::string_view key) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> whole{};
+  if (SHA256(reinterpret_cast<const unsigned char*>(key.data()), key.size(), whole.data()) ==
+      nullptr) {
+    throw Error("OpenSSL cannot compute SHA-256");
+  }
+  KeyDigest digest{};
+  std::copy_n(whole.begin(), digest.size(), digest.begin());
+  return digest;
 }
 
 }  // namespace
@@ -77,20 +87,22 @@ std::optional<EventWrite> EventCorrelator::observe(Occurrence occurrence) {
     key += event_key({occurrence.message});
   }
 
-  Series& series = remembered_in(series_, key);
-  if (series.count == 0) series = {.name = new_name(occurrence), .first = occurrence.wall_time};
+  Series& series = series_.use(digest_of_event_key(key));
+  if (series.count == 0) series = new_series(occurrence);
   if (series.count < std::numeric_limits<std::int32_t>::max()) ++series.count;
   if (!take_token(object_key, occurrence.at)) return std::nullopt;
+  std::string name = event_name(subject.name, series.stamp, series.random);
   return EventWrite{.latest = std::move(occurrence),
-                    .name = series.name,
+                    .name = std::move(name),
                     .first = series.first,
                     .count = series.count,
                     .is_repeat = std::exchange(series.written, true)};
 }
 
-bool EventCorrelator::must_combine(const std::string& reason_key, const Occurrence& occurrence) {
-  auto& [hashes, last] = remembered_in(similar_, reason_key);
-  if (occurrence.at - last > similar_events_window) hashes.clear();
+bool EventCorrelator::must_combine(std::string_view reason_key, const Occurrence& occurrence) {
+  similar_.forget_while(
+      [&](const Similar& each) { return occurrence.at - each.last > similar_events_window; });
+  auto& [hashes, last] = similar_.use(digest_of_event_key(reason_key));
   last = occurrence.at;
   const std::size_t hash = std::hash<std::string>{}(occurrence.message);
   if (std::ranges::find(hashes, hash) != hashes.end()) return false;
@@ -99,21 +111,25 @@ bool EventCorrelator::must_combine(const std::string& reason_key, const Occurren
   return false;
 }
 
-bool EventCorrelator::take_token(const std::string& object_key, TimePoint now) {
-  auto& [spent, as_of] = remembered_in(allowances_, object_key);
-  spent = std::max(0.0, spent - (std::chrono::duration<double>(now - as_of) / refill_));
-  as_of = now;
-  if (spent + 1 > burst_) return false;
-  spent += 1;
+bool EventCorrelator::take_token(std::string_view object_key, TimePoint now) {
+  const auto still_spent = [&](const Allowance& each) {
+    return std::max(0.0, each.spent - (std::chrono::duration<double>(now - each.as_of) / refill_));
+  };
+  allowances_.forget_while([&](const Allowance& each) { return still_spent(each) <= 0; });
+  Allowance& allowance = allowances_.use(digest_of_event_key(object_key));
+  allowance = {.spent = still_spent(allowance), .as_of = now};
+  if (allowance.spent + 1 > burst_) return false;
+  allowance.spent += 1;
   return true;
 }
 
-std::string EventCorrelator::new_name(const Occurrence& occurrence) {
+EventCorrelator::Series EventCorrelator::new_series(const Occurrence& occurrence) {
   // Stamps only rise, so a list, which is sorted by name, has an object's Events in order.
   last_stamp_ =
       std::max<std::int64_t>(last_stamp_ + 1, occurrence.wall_time.time_since_epoch().count());
-  const std::string suffix = fmt::format(".{:016x}{:06x}", last_stamp_, occurrence.random >> 40U);
-  return event_name_stem(occurrence.subject.name, longest_event_name - suffix.size()) + suffix;
+  return {.stamp = last_stamp_,
+          .random = static_cast<std::uint32_t>(occurrence.random >> 40U),
+          .first = occurrence.wall_time};
 }
 
 }  // namespace kubeloop::detail

@@ -1,15 +1,11 @@
 #pragma once
 
 #include <kubeloop/events/event_recorder.hpp>
-#include <memory>
+#include <vector>
 
-#include <boost/compute/detail/lru_cache.hpp>
+#include "events/recently_used.hpp"
 
 namespace kubeloop::detail {
-
-/// Forgets its least recently used entry when it is full. It hands out copies, hence the pointer.
-template <class Value>
-using RecentlyUsed = boost::compute::detail::lru_cache<std::string, std::shared_ptr<Value>>;
 
 /// One call of `record`.
 struct Occurrence {
@@ -46,9 +42,11 @@ class EventCorrelator {
 
  private:
   struct Series {
-    std::string name;
-    WallTime first;
+    /// These two end the Event's name.
+    std::int64_t stamp = 0;
+    std::uint32_t random = 0;
     std::int32_t count = 0;
+    WallTime first;
     bool written = false;
   };
   struct Similar {
@@ -60,15 +58,15 @@ class EventCorrelator {
     TimePoint as_of;
   };
 
-  bool must_combine(const std::string& reason_key, const Occurrence& occurrence);
-  bool take_token(const std::string& object_key, TimePoint now);
-  std::string new_name(const Occurrence& occurrence);
+  bool must_combine(std::string_view reason_key, const Occurrence& occurrence);
+  bool take_token(std::string_view object_key, TimePoint now);
+  Series new_series(const Occurrence& occurrence);
 
   int burst_;
   Duration refill_;
-  RecentlyUsed<Series> series_{memory};
-  RecentlyUsed<Similar> similar_{memory};
-  RecentlyUsed<Allowance> allowances_{memory};
+  RecentlyUsed<Series, memory> series_;
+  RecentlyUsed<Similar, memory> similar_;
+  RecentlyUsed<Allowance, memory> allowances_;
   std::int64_t last_stamp_ = 0;
 };
 

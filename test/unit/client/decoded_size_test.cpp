@@ -1,6 +1,4 @@
 // What objects weigh once they are decoded, and the limits on that.
-#include <malloc.h>
-
 #include <kubeloop/api/apiextensions/v1.hpp>
 #include <kubeloop/api/core/v1.hpp>
 #include <kubeloop/cache/shared_informers.hpp>
@@ -11,6 +9,7 @@
 #include "client/decoded_object.hpp"
 #include "object/protobuf.hpp"
 #include "support/catch.hpp"
+#include "support/heap.hpp"
 #include "support/memory_cap.hpp"
 #include "support/scripted_server.hpp"
 #include "support/swollen_objects.hpp"
@@ -26,6 +25,7 @@ using detail::table_of;
 using detail::TypeTable;
 using test::Bundle;
 using test::bundle_text;
+using test::heap_in_use;
 using test::MemoryCap;
 using test::repeated;
 
@@ -68,11 +68,6 @@ std::string numbered_members(std::size_t count, const std::string& value) {
     text += (index == 0 ? "\"key" : ",\"key") + std::to_string(index) + "\":" + value;
   }
   return text + '}';
-}
-
-std::size_t heap_in_use() {
-  const auto heap = mallinfo2();
-  return heap.uordblks + heap.hblkhd;
 }
 
 TEST_CASE("an object is counted at the memory that it takes", "[limits]") {

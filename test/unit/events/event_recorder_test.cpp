@@ -6,6 +6,8 @@
 #include "events/event_correlator.hpp"
 #include "object/names.hpp"
 #include "support/catch.hpp"
+#include "support/heap.hpp"
+#include "support/memory_cap.hpp"
 #include "support/recorded_log.hpp"
 #include "support/unreliable_link.hpp"
 
@@ -259,6 +261,21 @@ TEST_CASE("only the most recent Events are remembered", "[events]") {
   count_for(detail::EventCorrelator::memory);
   CHECK(count_for(0) == 3);
   CHECK(count_for(1) == 1);
+}
+
+TEST_CASE("what is remembered of old Events is small, however long their texts", "[events]") {
+  if (!test::MemoryCap::enforced) return;
+  detail::EventCorrelator correlator(25, 5min);
+  const std::size_t before = test::heap_in_use();
+  TimePoint now;
+  for (std::size_t index = 0; index < 2 * detail::EventCorrelator::memory; ++index) {
+    now += 1min;
+    correlator.observe({.subject = pod(std::string(200, 'p') + std::to_string(index)),
+                        .reason = "Noted",
+                        .message = std::string(1000, 'm'),
+                        .at = now});
+  }
+  CHECK(test::heap_in_use() - before < 128 * detail::EventCorrelator::memory);
 }
 
 }  // namespace
