@@ -29,6 +29,8 @@ class ByteStream {
   virtual ~ByteStream() = default;
 
   virtual Transfer read_some(std::span<char> space) = 0;
+  /// Whether the last read took all that had arrived, so that one may wait without another try.
+  [[nodiscard]] virtual bool is_drained() const = 0;
   /// After a blocked try, the next must begin with the same bytes.
   virtual Transfer write_some(std::string_view bytes) = 0;
 

@@ -90,6 +90,11 @@ class Http2Connection final : public Connection,
       reading_needs_ = transfer.blocked_until;
       if (reading_needs_) return;
       deliver(transfer.bytes);
+      // One that was idle may have left its end behind those bytes, and waits for nothing.
+      if (!idle_since_ && stream_->is_drained()) {
+        reading_needs_ = Readiness::readable;
+        return;
+      }
     }
   }
 

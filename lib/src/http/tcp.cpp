@@ -58,8 +58,11 @@ class TcpStream final : public ByteStream {
   Transfer read_some(std::span<char> space) override {
     SocketError error;
     const auto bytes = socket_.read_some(boost::asio::buffer(space.data(), space.size()), error);
+    drained_ = bytes > 0 && bytes < space.size();
     return outcome(bytes, error, Readiness::readable);
   }
+
+  [[nodiscard]] bool is_drained() const override { return drained_; }
 
   Transfer write_some(std::string_view bytes) override {
     SocketError error;
@@ -97,6 +100,7 @@ class TcpStream final : public ByteStream {
   }
 
   Tcp::socket socket_;
+  bool drained_ = false;
 };
 
 Task<std::vector<Tcp::endpoint>> look_up_host(const Endpoint& endpoint) {

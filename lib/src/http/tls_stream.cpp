@@ -66,6 +66,11 @@ bool is_refusal_of_our_certificate(int reason) {
          alert == SSL_AD_UNKNOWN_CA || alert == SSL_AD_CERTIFICATE_REQUIRED;
 }
 
+/// Clearing walks the whole queue even if it is empty, which costs more than a look.
+void forget_openssl_errors() {
+  if (ERR_peek_error() != 0) ERR_clear_error();
+}
+
 class TlsStream final : public ByteStream {
  public:
   TlsStream(std::unique_ptr<ByteStream> plain, const TlsContext& context)
@@ -123,14 +128,18 @@ class TlsStream final : public ByteStream {
   }
 
   Transfer read_some(std::span<char> space) override {
-    ERR_clear_error();
+    forget_openssl_errors();
     std::size_t bytes = 0;
     const int result = SSL_read_ex(ssl_.get(), space.data(), space.size(), &bytes);
     return outcome(result, bytes);
   }
 
+  [[nodiscard]] bool is_drained() const override {
+    return plain_->is_drained() && SSL_has_pending(ssl_.get()) == 0;
+  }
+
   Transfer write_some(std::string_view bytes) override {
-    ERR_clear_error();
+    forget_openssl_errors();
     std::size_t sent = 0;
     const int result = SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &sent);
     if (plain_failure_ && !closed_) throw_why_writing_failed();
