@@ -12,10 +12,10 @@ namespace kubeloop::detail {
 namespace {
 
 /// LZ4 looks back 64 KiB, and the object itself takes some of that.
-constexpr std::size_t largest_dictionary = std::size_t{32} << 10;
+constexpr std::size_t largest_dictionary = std::size_t{48} << 10;
 /// What siblings share lies about one sibling's length apart.
 constexpr std::size_t largest_sibling = std::size_t{60} << 10;
-constexpr std::size_t samples_per_round = 4;
+constexpr std::size_t samples_per_round = 8;
 constexpr std::size_t objects_per_trial = 16;
 /// The most thorough. At 4, a Pod with no sibling takes a third less time, and a tenth more room.
 constexpr int acceleration = 1;

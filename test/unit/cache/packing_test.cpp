@@ -73,8 +73,8 @@ TEST_CASE("the dictionary follows objects that drift, and old ones still unpack"
 TEST_CASE("objects that stay alike make no further dictionaries", "[cache][packing]") {
   PackerRig rig;
   rig.add_like(1, 8 * Packer::objects_per_round);
-  // The first object, and the four samples of the rival on trial.
-  CHECK(rig.packer.totals().dictionaries / rig.originals.front().size() == 5);
+  // The first object, and the eight samples of the rival on trial.
+  CHECK(rig.packer.totals().dictionaries / rig.originals.front().size() == 9);
 }
 
 TEST_CASE("a dictionary that is only a little better takes over once that pays",
