@@ -66,9 +66,9 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
   if (target == targets.end() || (!replays && words.size() < 4)) {
     fmt::print(stderr,
                "usage: fuzz                                  list the targets\n"
-               "       fuzz TARGET FOLDER SECONDS [FLAG...]  fuzz for that much CPU time, keeping\n"
-               "                                             the corpus there; FLAGs are libFuzzer's\n"
-               "       fuzz TARGET FILE...                   run those inputs\n");
+               "       fuzz TARGET FOLDER SECONDS [FLAG...]  fuzz for that much CPU time\n"
+               "       fuzz TARGET FILE...                   run those inputs\n"
+               "FOLDER keeps the corpus. The FLAGs are libFuzzer's.\n");
     std::exit(2);
   }
   chosen_target = target->run;
