@@ -125,13 +125,16 @@ Task<ReconcileReport> ControllerProbe::measure(const Loop& loop, ObjectKey key,
   ReconcileReport report = co_await std::move(reconcile);
 
   count(report);
+  if (keeps_recent_) keep_recent(describe_reconcile(report, loop.wall_time()));
   const std::scoped_lock lock(mutex_);
   look_for_hot_loop(report, loop.now());
-  if (keeps_recent_) {
-    if (recent_.size() == most_recent_reconciles) recent_.pop_back();
-    recent_.push_front({loop.wall_time(), report});
-  }
   co_return report;
+}
+
+void ControllerProbe::keep_recent(JsonObject reconcile) {
+  const std::scoped_lock lock(mutex_);
+  if (recent_.size() == most_recent_reconciles) recent_.pop_back();
+  recent_.push_front(std::move(reconcile));
 }
 
 void ControllerProbe::count(const ReconcileReport& report) {
@@ -198,11 +201,8 @@ void ControllerProbe::look_for_blocks() {
 
 JsonObject ControllerProbe::describe(TimePoint now) const {
   std::unique_lock lock(mutex_);
-  const std::deque<Recent> recent = recent_;
+  JsonArray reconciles(recent_.begin(), recent_.end());
   lock.unlock();
-  JsonArray reconciles;
-  for (const auto& [ended, report] : recent)
-    reconciles.push_back(describe_reconcile(report, ended));
   JsonObject page{
       {"name", name_}, {"queue", queue_.describe(now)}, {"recent", std::move(reconciles)}};
   if (!cluster_.empty()) page["cluster"] = cluster_;

@@ -50,12 +50,8 @@ class ControllerProbe {
   [[nodiscard]] JsonObject describe(TimePoint now) const;
 
  private:
-  struct Recent {
-    WallTime ended;
-    ReconcileReport report;
-  };
-
   void count(const ReconcileReport& report);
+  void keep_recent(JsonObject reconcile);
   void look_for_hot_loop(const ReconcileReport& report, TimePoint now);
 
   std::string name_;
@@ -83,7 +79,8 @@ class ControllerProbe {
 
   mutable std::mutex mutex_;
   HotLoopDetector hot_loop_detector_;
-  std::deque<Recent> recent_;
+  /// Descriptions, since a report's triggers would keep whole objects alive.
+  std::deque<JsonObject> recent_;
 };
 
 }  // namespace kubeloop::detail

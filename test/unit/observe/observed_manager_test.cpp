@@ -82,6 +82,36 @@ TEST_CASE("a reconciler that toggles a field is warned of, and one that counts i
   CHECK_THAT(counting.metrics.text(), mentions("hot_loops_total{controller=\"actor\"} 0\n"));
 }
 
+/// Remembers the state that the last update replaced, without keeping it alive.
+class Onlooker : public Reconciler<ConfigMap> {
+ public:
+  explicit Onlooker(std::optional<std::weak_ptr<const CacheEntry>>* replaced)
+      : replaced_(replaced) {}
+
+ private:
+  Task<Result> reconcile(const ConfigMap& /*map*/, Context& context) override {
+    const Trigger& trigger = context.triggers().front();
+    if (trigger.cause == Trigger::Cause::updated) *replaced_ = trigger.detail_states.before;
+    co_return Result::done();
+  }
+
+  std::optional<std::weak_ptr<const CacheEntry>>* replaced_;
+};
+
+TEST_CASE("the debug endpoint's recent reconciles keep no old state of an object", "[observe]") {
+  std::optional<std::weak_ptr<const CacheEntry>> replaced;
+  const ObserveOptions observe{
+      .metrics_address = "127.0.0.1:0", .metrics_secure = false, .debug_endpoint = true};
+  fake::Cluster cluster({.manager = {.observe = observe}});
+  cluster.add<Onlooker>(&replaced);
+  ConfigMap map = cluster.create(ConfigMap{.metadata = {.name = "settings"}});
+  cluster.settle();
+  map.data["mode"] = "fast";
+  cluster.update(map);
+  cluster.settle();
+  CHECK(replaced.value().expired());
+}
+
 TEST_CASE("only secure metrics need the permission to review tokens", "[observe]") {
   const auto needed = [](const ObserveOptions& options) {
     std::string resources;
