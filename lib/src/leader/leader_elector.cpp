@@ -9,6 +9,7 @@
 #include "base/quote.hpp"
 #include "leader/election_options.hpp"
 #include "leader/election_plan.hpp"
+#include "leader/lease_failure.hpp"
 #include "loop/children.hpp"
 
 namespace kubeloop {
@@ -207,7 +208,7 @@ class LeaderElector::State {
           changed_.notify_all();
         }
       } catch (const Error& error) {
-        const bool denied = is_denial(error);
+        const bool denied = detail::is_lease_denial(error);
         if (denied) delay = options.lease_duration;
         log_.log(denied && !std::exchange(warned, true) ? LogLevel::warning : LogLevel::debug,
                  "cannot watch the Lease, so a hand-over can take a retry period longer",
@@ -264,17 +265,12 @@ class LeaderElector::State {
     throw Error("it keeps changing");
   }
 
-  static bool is_denial(const Error& error) {
-    const auto* refusal = dynamic_cast<const ApiError*>(&error);
-    return refusal != nullptr && refusal->is_forbidden();
-  }
-
   [[nodiscard]] std::string explain(const Error& error) const {
-    if (!is_denial(error)) return error.what();
-    return fmt::format(
-        "{}. Leader election needs get, watch, create and update on leases.coordination.k8s.io "
-        "in the namespace {}",
-        error.what(), detail::quote(options.namespace_));
+    return detail::explain_lease_failure(
+        error,
+        "Leader election needs get, watch, create and update on leases.coordination.k8s.io in the "
+        "namespace " +
+            detail::quote(options.namespace_));
   }
 
   Logger log_;

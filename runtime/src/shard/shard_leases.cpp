@@ -5,6 +5,7 @@
 #include <kubeloop/client/table_client.hpp>
 
 #include "base/quote.hpp"
+#include "leader/lease_failure.hpp"
 
 namespace kubeloop::detail {
 namespace {
@@ -143,12 +144,11 @@ Task<WatchStream<ShardLeases::Lease>> ShardLeases::watch_table(Duration duration
 }
 
 std::string ShardLeases::explain(const Error& error) const {
-  const auto* refusal = dynamic_cast<const ApiError*>(&error);
-  if (refusal == nullptr || !refusal->is_forbidden()) return error.what();
-  return fmt::format(
-      "{}. Shards need get, list, watch, create, update, patch and delete on "
-      "leases.coordination.k8s.io in the namespace {}, as manifests --shard prints",
-      error.what(), quote(options_.namespace_));
+  return explain_lease_failure(
+      error,
+      fmt::format("Shards need get, list, watch, create, update, patch and delete on "
+                  "leases.coordination.k8s.io in the namespace {}, as manifests --shard prints",
+                  quote(options_.namespace_)));
 }
 
 }  // namespace kubeloop::detail

@@ -43,7 +43,7 @@ class ShardLeases {
   [[nodiscard]] Lease with_table(const Lease* read, const ShardTable& table) const;
   Task<WatchStream<Lease>> watch_table(Duration duration) const;
 
-  /// With the permissions that are needed, if it is a denial.
+  /// With the remedy, if it is a denial.
   [[nodiscard]] std::string explain(const Error& error) const;
 
  private:

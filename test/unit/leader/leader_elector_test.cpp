@@ -199,6 +199,22 @@ TEST_CASE("a standby that may not watch takes at most a retry period longer", "[
   CHECK(std::ranges::count(second.log.text(LogLevel::warning), '\n') == 1);
 }
 
+TEST_CASE("a candidate whose namespace is being deleted is not told to get permissions",
+          "[leader]") {
+  using api::core::v1::Namespace;
+  Election election;
+  const auto namespaces = Client(election.manual.loop(), election.server).resource<Namespace>();
+  election.manual.run(namespaces.create(
+      Namespace{.metadata = {.name = "going", .finalizers = {"example.com/wait"}}}));
+  election.manual.run(namespaces.remove("going"));
+
+  const Replica& replica = election.start(election.add("a", {.namespace_ = "going"}));
+
+  CHECK_FALSE(replica.working);
+  CHECK_THAT(replica.log.text(LogLevel::warning), mentions("a namespace that outlives the work"));
+  CHECK_THAT(replica.log.text(LogLevel::warning), !mentions("needs get"));
+}
+
 TEST_CASE("a short outage, a lost reply or a closed watch costs nothing", "[leader]") {
   Election election;
   Replica& first = election.add("a");
