@@ -1,7 +1,8 @@
 """The kinds of fault, and how often each comes."""
 import time
 
-from api import CRD, NAMESPACE
+from api import CRD, LEASE, NAMESPACE
+from operators import LEASE_NAMESPACE
 
 
 class Faults:
@@ -17,11 +18,11 @@ class Faults:
         # In 1,000. Those that keep every operator from working for seconds are rare.
         self.weights = {
             self.reset: 200, self.truncate_reply: 150, self.truncate_request: 80, self.stall: 150,
-            self.delay: 180, self.kill_operator: 30, self.stop_operator: 30, self.compact_etcd: 35,
+            self.delay: 175, self.kill_operator: 30, self.stop_operator: 30, self.compact_etcd: 35,
             self.rotate_token: 15, self.rotate_certificates: 10, self.delete_crd: 12,
             self.delete_namespace: 8, self.withdraw_permissions: 10, self.cut_off_member: 20,
             self.remove_member: 15, self.add_member: 30, self.rotate_member_login: 15,
-            self.restart_apiserver: 6}
+            self.delete_lease: 5, self.restart_apiserver: 6}
         if cluster.can_take_snapshots():
             self.weights[self.restore_etcd] = 4
         else:
@@ -94,6 +95,14 @@ class Faults:
     def delete_crd(self):
         """The steady changes put it back once it has gone."""
         self.cluster.api.delete(CRD, "", self.random.choice(list(self.cluster.crds)))
+        return True
+
+    def delete_lease(self):
+        name = self.victim().name
+        leases = self.cluster.api.list(LEASE, LEASE_NAMESPACE)
+        if name not in (lease["metadata"]["name"] for lease in leases):
+            return False
+        self.cluster.api.delete(LEASE, LEASE_NAMESPACE, name)
         return True
 
     def restart_apiserver(self):

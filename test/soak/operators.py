@@ -10,6 +10,8 @@ from waiting import PATIENCE, Failure
 
 # How an operator that is cut off for long enough is meant to end.
 GIVING_UP = re.compile("lost the Lease|not every cache synced")
+# No fault deletes it. No Lease can be made in one that is going, so its finalizers would stay.
+LEASE_NAMESPACE = "default"
 
 
 class Operator:
@@ -37,7 +39,8 @@ class Operator:
             "--health-probe-bind-address=0", "--metrics-bind-address=127.0.0.1:0",
             "--metrics-secure=false", "--debug-endpoint", "--log-format=json", *flags]
         if not veteran:
-            self.command += ["--leader-elect", "--leader-elect-lease-duration=6s",
+            self.command += ["--leader-elect", "--leader-election-namespace", LEASE_NAMESPACE,
+                             "--leader-election-id", self.name, "--leader-elect-lease-duration=6s",
                              "--leader-elect-renew-deadline=5s", "--leader-elect-retry-period=1s"]
         self.start()
 
