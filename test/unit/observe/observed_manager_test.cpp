@@ -3,6 +3,7 @@
 
 #include "support/catch.hpp"
 #include "support/recorded_log.hpp"
+#include "support/scripted_reconciler.hpp"
 
 namespace kubeloop::observed_manager_test {
 namespace {
@@ -82,28 +83,17 @@ TEST_CASE("a reconciler that toggles a field is warned of, and one that counts i
   CHECK_THAT(counting.metrics.text(), mentions("hot_loops_total{controller=\"actor\"} 0\n"));
 }
 
-/// Remembers the state that the last update replaced, without keeping it alive.
-class Onlooker : public Reconciler<ConfigMap> {
- public:
-  explicit Onlooker(std::optional<std::weak_ptr<const CacheEntry>>* replaced)
-      : replaced_(replaced) {}
-
- private:
-  Task<Result> reconcile(const ConfigMap& /*map*/, Context& context) override {
-    const Trigger& trigger = context.triggers().front();
-    if (trigger.cause == Trigger::Cause::updated) *replaced_ = trigger.detail_states.before;
-    co_return Result::done();
-  }
-
-  std::optional<std::weak_ptr<const CacheEntry>>* replaced_;
-};
-
 TEST_CASE("the debug endpoint's recent reconciles keep no old state of an object", "[observe]") {
   std::optional<std::weak_ptr<const CacheEntry>> replaced;
   const ObserveOptions observe{
       .metrics_address = "127.0.0.1:0", .metrics_secure = false, .debug_endpoint = true};
   fake::Cluster cluster({.manager = {.observe = observe}});
-  cluster.add<Onlooker>(&replaced);
+  const auto look_on = [&](const ConfigMap&, ObjectContext<ConfigMap>& context) -> Task<Result> {
+    const Trigger& trigger = context.triggers().front();
+    if (trigger.cause == Trigger::Cause::updated) replaced = trigger.detail_states.before;
+    co_return Result::done();
+  };
+  test::add_script<ConfigMap>(cluster, {.reconcile = look_on});
   ConfigMap map = cluster.create(ConfigMap{.metadata = {.name = "settings"}});
   cluster.settle();
   map.data["mode"] = "fast";
