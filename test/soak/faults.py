@@ -98,11 +98,7 @@ class Faults:
         return True
 
     def delete_lease(self):
-        name = self.victim().name
-        leases = self.cluster.api.list(LEASE, LEASE_NAMESPACE)
-        if name not in (lease["metadata"]["name"] for lease in leases):
-            return False
-        self.cluster.api.delete(LEASE, LEASE_NAMESPACE, name)
+        self.cluster.api.delete(LEASE, LEASE_NAMESPACE, self.victim().name)
         return True
 
     def restart_apiserver(self):
